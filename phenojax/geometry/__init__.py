@@ -1,0 +1,1 @@
+"""NumPy and SciPy on ragged point sets: neighbours, sampling, graphs and fits."""

@@ -1,0 +1,48 @@
+"""KD-tree queries and what follows directly from them."""
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+_THREADED_QUERIES = 20_000  # below this, starting threads costs more than it saves
+_SPACING_PROBES = 4096
+
+
+def nearest(
+    points: Float[np.ndarray, "points dims"], queries: Float[np.ndarray, "queries dims"], k: int
+) -> tuple[Float[np.ndarray, "queries k"], Int[np.ndarray, "queries k"]]:
+    """Distances to, and indices of, the k nearest points; the nearest fills any spare slots."""
+    tree = KDTree(points, leafsize=16, balanced_tree=False, compact_nodes=False)
+    workers = -1 if len(queries) > _THREADED_QUERIES else 1
+    distance, index = tree.query(queries, k, workers=workers)
+    distance, index = distance.reshape(-1, k), index.reshape(-1, k)
+    if len(points) < k:
+        distance[:, len(points) :] = distance[:, :1]
+        index[:, len(points) :] = index[:, :1]
+    return distance, index
+
+
+def point_spacing(points: Float[np.ndarray, "points 3"]) -> float:
+    """Side of the surface patch that one point stands for, robust to uneven sampling."""
+    probes = points[:: max(1, len(points) // _SPACING_PROBES)]
+    neighbours = max(1, min(8, len(points) - 1))
+    distance, _ = nearest(points, probes, neighbours + 1)
+    return float(np.median(distance[:, -1]) * np.sqrt(np.pi / (neighbours + 0.5)))
+
+
+def components(
+    count: int, first: Int[np.ndarray, " edges"], second: Int[np.ndarray, " edges"]
+) -> Int[np.ndarray, " count"]:
+    """Connected component of each node, numbered from 0."""
+    graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    return connected_components(graph, directed=False)[1]
+
+
+def group_means(
+    values: Float[np.ndarray, "points channels"], group: Int[np.ndarray, " points"]
+) -> Float[np.ndarray, "groups channels"]:
+    """Mean of the values in each group; empty groups are zero."""
+    sums = np.stack([np.bincount(group, column) for column in values.T], axis=1)
+    return sums / np.maximum(np.bincount(group), 1)[:, None]

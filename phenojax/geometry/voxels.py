@@ -1,0 +1,43 @@
+"""Thinning a cloud on a grid. Results do not depend on the order of the points."""
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from phenojax.geometry.neighbours import group_means
+
+_HALF_GRID = 2**20  # three axes of 21 bits fit one int64
+_COUNT_TOLERANCE = 0.1
+_SEARCH_STEPS = 8
+
+
+def voxel_means(
+    points: Float[np.ndarray, "points 3"], size: float
+) -> tuple[Float[np.ndarray, "voxels 3"], Int[np.ndarray, " points"]]:
+    """Mean of the points in each occupied voxel, and each point's voxel.
+
+    The grid is anchored at the origin, so centre the points first.
+    """
+    voxel = np.unique(_voxel_keys(points, size), return_inverse=True)[1]
+    return group_means(points, voxel), voxel
+
+
+def voxel_size_for(points: Float[np.ndarray, "points 3"], count: int) -> float:
+    """A voxel size at which about `count` voxels are occupied, or as near as the cloud allows."""
+    extent = max(float(np.abs(points).mean()), np.finfo(np.float32).tiny)
+    size = 6 * extent / np.sqrt(count)
+    for _ in range(_SEARCH_STEPS):
+        keys = np.sort(_voxel_keys(points, size))
+        ratio = (np.count_nonzero(keys[1:] != keys[:-1]) + 1) / count
+        if abs(ratio - 1) < _COUNT_TOLERANCE:
+            break
+        size = max(size * np.sqrt(ratio), extent * 1e-4)  # surfaces fill voxels as size^-2
+    return float(size)
+
+
+def _voxel_keys(points: Float[np.ndarray, "points 3"], size: float) -> Int[np.ndarray, " points"]:
+    keys = np.zeros(len(points), np.int64)
+    for column in points.T:
+        cell = np.clip(column * (1 / size) + _HALF_GRID, 0, 2 * _HALF_GRID - 1)
+        keys <<= 21
+        keys |= cell.astype(np.int64)
+    return keys
