@@ -19,6 +19,7 @@ class Cloud:
     classes: Int[np.ndarray, " points"] | None = None
     instances: Int[np.ndarray, " points"] | None = None
     fields: dict[str, Shaped[np.ndarray, " points"]] = field(default_factory=dict)
+    faces: Int[np.ndarray, "faces 3"] | None = None  # a mesh's triangles, as rows of `points`
 
     def __len__(self) -> int:
         return len(self.points)
@@ -31,6 +32,7 @@ class Cloud:
             classes=None if self.classes is None else self.classes[rows],
             instances=None if self.instances is None else self.instances[rows],
             fields={name: values[rows] for name, values in self.fields.items()},
+            faces=self._faces_among(rows),
         )
 
     def finite(self) -> Cloud:
@@ -38,3 +40,13 @@ class Cloud:
         if np.isfinite(self.points).all():
             return self
         return self.select(np.isfinite(self.points).all(axis=1))
+
+    def _faces_among(self, rows: Shaped[np.ndarray, " rows"]) -> Int[np.ndarray, "faces 3"] | None:
+        if self.faces is None:
+            return None
+        kept = np.arange(len(self))[rows]
+        new_row = np.full(len(self), -1, np.int32)
+        new_row[kept] = np.arange(len(kept))
+        faces = new_row[self.faces]
+        faces = faces[(faces >= 0).all(axis=1)]
+        return faces if len(faces) else None

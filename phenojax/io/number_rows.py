@@ -1,0 +1,128 @@
+"""Rows of numbers in text: the body of a text cloud, an ASCII PLY or an ASCII PCD."""
+
+import csv
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from jaxtyping import Float
+
+from phenojax.errors import InputError
+from phenojax.io.records import Columns, as_declared, check_count, cut_short, named_columns
+
+MISSING_VALUES = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-"})
+COMMENT_MARKS = ("#", "//")
+_CHUNK_LINES = 20_000
+
+
+@dataclass(frozen=True)
+class RowFormat:
+    width: int
+    delimiter: str | None = None  # None is any run of white space
+    decimal_comma: bool = False
+    text_columns: frozenset[int] = frozenset()  # read as NaN
+    counts_allowed: bool = False  # a PTS file has a count before each block of points
+
+
+def split_row(line: str, delimiter: str | None) -> list[str]:
+    if delimiter is None:
+        cells = line.split()
+    else:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip().strip("\"'\x1a") for cell in cells]
+
+
+def parse_float(cell: str) -> float | None:
+    """The cell's number, with either decimal mark."""
+    with suppress(ValueError):
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    return None
+
+
+def read_rows(
+    lines: Iterator[str], row_format: RowFormat, first_line: int
+) -> tuple[Float[np.ndarray, "rows columns"], int]:
+    """All rows, and the sum of the count lines among them.
+
+    NumPy parses a chunk at a time. Only a chunk that it refuses is parsed line by line, which
+    either copes or names the line, so an error costs little time even in a huge file.
+    """
+    chunks, rows, counted = [np.empty((0, row_format.width))], 0, 0
+    while chunk := list(islice(lines, _CHUNK_LINES)):
+        values = _parse_quickly(chunk, row_format)
+        if values is None:
+            values, count = _parse_carefully(chunk, row_format, first_line)
+            counted += count
+        chunks.append(values)
+        rows += len(values)
+        check_count(rows)
+        first_line += len(chunk)
+    return np.concatenate(chunks), counted
+
+
+def read_declared_rows(
+    lines: Iterator[str], types: Sequence[tuple[str, np.dtype]], count: int, first_line: int
+) -> Columns:
+    """The columns of a body whose names, types and length a header has declared."""
+    rows, _ = read_rows(lines, RowFormat(len(types)), first_line)
+    if len(rows) < count:
+        raise cut_short(count, len(rows))
+    values = (as_declared(column, dtype) for column, (_, dtype) in zip(rows.T, types, strict=True))
+    return named_columns([name for name, _ in types], values)
+
+
+def _parse_quickly(
+    lines: list[str], row_format: RowFormat
+) -> Float[np.ndarray, "rows columns"] | None:
+    if row_format.decimal_comma:
+        if row_format.delimiter == "," or any("." in line for line in lines):
+            return None
+        lines = [line.replace(",", ".") for line in lines]
+    with suppress(ValueError), warnings.catch_warnings(action="ignore", category=UserWarning):
+        values = np.loadtxt(
+            lines,
+            delimiter=row_format.delimiter,
+            comments=None,
+            quotechar='"',
+            converters=dict.fromkeys(row_format.text_columns, lambda _: np.nan) or None,
+            ndmin=2,
+        )
+        if values.shape[1] == row_format.width:
+            return values
+    return None
+
+
+def _parse_carefully(
+    lines: list[str], row_format: RowFormat, first_line: int
+) -> tuple[Float[np.ndarray, "rows columns"], int]:
+    rows, counted, width = [], 0, row_format.width
+    wrong_mark = "." if row_format.decimal_comma else ","
+    for line_number, line in enumerate(lines, first_line):
+        cells = split_row(line, row_format.delimiter)
+        if not any(cells) or cells[0].startswith(COMMENT_MARKS):
+            continue
+        if row_format.counts_allowed and len(cells) == 1 and cells[0].isdecimal():
+            counted += int(cells[0])
+            continue
+        if len(cells) < width or any(cells[width:]):
+            raise InputError(
+                f"line {line_number} has {len(cells)} values where {width} are expected "
+                f"({line.strip()[:60]!r}). The file is truncated or damaged, or holds more than "
+                "a table of points"
+            )
+        row = []
+        for column, cell in enumerate(cells[:width]):
+            if column in row_format.text_columns or cell.lower() in MISSING_VALUES:
+                row.append(np.nan)
+            elif wrong_mark in cell or (number := parse_float(cell)) is None:
+                raise InputError(
+                    f"line {line_number}: {cell[:40]!r} is not a number like the others. "
+                    "Use one decimal mark throughout, with no units or thousands separators"
+                )
+            else:
+                row.append(number)
+        rows.append(row)
+    return np.array(rows).reshape(-1, width), counted
