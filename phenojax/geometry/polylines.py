@@ -1,0 +1,69 @@
+"""Curves given as ordered vertices."""
+
+import numpy as np
+from jaxtyping import Float
+
+from phenojax.geometry.neighbours import nearest
+
+_TINY = 1e-300
+
+
+def unit(vectors: Float[np.ndarray, "*vectors dims"]) -> Float[np.ndarray, "*vectors dims"]:
+    """The vectors scaled to length one; zero stays zero."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), _TINY)
+
+
+def angle_between(first: Float[np.ndarray, "3"], second: Float[np.ndarray, "3"]) -> float:
+    """In radians, from 0 to pi."""
+    return float(np.arccos(np.clip(unit(first) @ unit(second), -1, 1)))
+
+
+def arc_lengths(line: Float[np.ndarray, "vertices 3"]) -> Float[np.ndarray, " vertices"]:
+    """Distance along the line from its first vertex to each vertex."""
+    return np.concatenate([[0.0], np.cumsum(np.linalg.norm(np.diff(line, axis=0), axis=1))])
+
+
+def points_at(
+    line: Float[np.ndarray, "vertices 3"], distances: Float[np.ndarray, "*places"] | float
+) -> Float[np.ndarray, "*places 3"]:
+    """The points at these distances along the line, which stop at its ends."""
+    along = arc_lengths(line)
+    return np.stack([np.interp(distances, along, column) for column in line.T], axis=-1)
+
+
+def resample(line: Float[np.ndarray, "vertices 3"], spacing: float) -> Float[np.ndarray, "even 3"]:
+    """Evenly spaced vertices from end to end, at most `spacing` apart."""
+    length = arc_lengths(line)[-1]
+    return points_at(line, np.linspace(0, length, max(2, int(np.ceil(length / spacing)) + 1)))
+
+
+def project(
+    line: Float[np.ndarray, "vertices 3"], points: Float[np.ndarray, "points 3"]
+) -> tuple[Float[np.ndarray, " points"], Float[np.ndarray, "points 3"]]:
+    """How far along the line each point lies, and its offset from the line there.
+
+    Only the two segments at the nearest vertex are tried, so the vertices should be even.
+    """
+    along = arc_lengths(line)
+    vertex = nearest(line, points, 1)[1][:, 0]
+    ahead = np.einsum("ij,ij->i", points - line[vertex], np.gradient(line, axis=0)[vertex]) > 0
+    segment = np.clip(vertex - 1 + ahead, 0, len(line) - 2)
+    direction = unit(np.diff(line, axis=0))[segment]
+    offset = points - line[segment]
+    inside = np.clip(np.einsum("ij,ij->i", offset, direction), 0, np.diff(along)[segment])
+    return along[segment] + inside, offset - inside[:, None] * direction
+
+
+def cross_sections(directions: Float[np.ndarray, "planes 3"]) -> Float[np.ndarray, "planes 2 3"]:
+    """Two orthonormal axes across each unit direction."""
+    first = unit(np.cross(directions, np.eye(3)[np.argmin(np.abs(directions), axis=1)]))
+    return np.stack([first, np.cross(directions, first)], axis=1)
+
+
+def fit_line(
+    points: Float[np.ndarray, "points 3"],
+) -> tuple[Float[np.ndarray, "3"], Float[np.ndarray, "3"]]:
+    """Centre and direction of the best straight line, pointing from the first point to the last."""
+    centre = points.mean(axis=0)
+    direction = np.linalg.eigh((points - centre).T @ (points - centre))[1][:, -1]
+    return centre, direction if direction @ (points[-1] - points[0]) >= 0 else -direction

@@ -1,0 +1,78 @@
+"""Splits the stem's tree into the main stem and the side axes that leave it or each other."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from jaxtyping import Float
+
+from phenojax.geometry.polylines import angle_between
+from phenojax.traits.stems.tree import StemTree
+
+_LOOK_RINGS = 7  # how far to look along each way out of a fork
+
+
+@dataclass(eq=False)
+class Axis:
+    """One shoot, petiole or stalk, as its rings from base to tip."""
+
+    rings: list[int]
+    parent: Axis | None = None
+    fork: int = 0  # where in the parent's rings it starts
+    sides: list[Axis] = field(default_factory=list)
+
+    def family(self) -> list[Axis]:
+        """This axis and all that grow from it, parents first."""
+        found = [self]
+        for axis in found:
+            found.extend(axis.sides)
+        return found
+
+
+def split_axes(tree: StemTree, step: float) -> Axis:
+    """The main stem, with every other axis below it in `sides`."""
+    bulk = tree.scanned * tree.radii
+    labelled = tree.scanned * tree.main_share
+    for ring in tree.order[:0:-1]:
+        bulk[tree.parent[ring]] += bulk[ring]
+        labelled[tree.parent[ring]] += labelled[ring]
+
+    main = Axis([tree.order[0]])
+    growing = [main]
+    for axis in growing:
+        while ways := tree.children[axis.rings[-1]]:
+            onward = _continuation(tree, axis.rings, ways, bulk, labelled, step)
+            for ring in ways:
+                if ring != onward:
+                    axis.sides.append(Axis([ring], axis, len(axis.rings) - 1))
+                    growing.append(axis.sides[-1])
+            axis.rings.append(onward)
+    return main
+
+
+def _continuation(
+    tree: StemTree,
+    behind: list[int],
+    ways: list[int],
+    bulk: Float[np.ndarray, " rings"],
+    labelled: Float[np.ndarray, " rings"],
+    step: float,
+) -> int:
+    """The way out of a fork that is straightest and thickest, and carries most."""
+    longest = max(tree.reach[ring] for ring in ways)
+    ways = [ring for ring in ways if tree.reach[ring] >= min(longest / 2, 5 * step)]
+    if len(ways) == 1:
+        return ways[0]
+    arriving = tree.centres[behind[-2:][0]] - tree.centres[behind[-_LOOK_RINGS:][0]]
+
+    def merit(first: int) -> float:
+        ahead = [first]
+        while len(ahead) < _LOOK_RINGS and tree.children[ahead[-1]]:
+            ahead.append(max(tree.children[ahead[-1]], key=lambda ring: bulk[ring]))
+        turn = angle_between(arriving, tree.centres[ahead[-1]] - tree.centres[behind[-2:][0]])
+        thickness = np.log(np.median(tree.radii[ahead]))
+        label = 3 * np.log(labelled[first] + step)
+        return float(2 * thickness + np.log(bulk[first] + 1e-12) - 2 * turn + label)
+
+    return max(ways, key=merit)

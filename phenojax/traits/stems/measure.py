@@ -1,0 +1,91 @@
+"""All the traits of one plant's stem."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from phenojax.errors import InputError
+from phenojax.io.classes import ClassTable
+from phenojax.traits.stems.axes import split_axes
+from phenojax.traits.stems.centreline import Tube, centre_tube
+from phenojax.traits.stems.diameter import DIAMETER_METHODS, measure_diameter
+from phenojax.traits.stems.forks import trace_forks
+from phenojax.traits.stems.sample import ids_named, sample_stem
+from phenojax.traits.stems.tree import grow_tree
+
+_DIAMETER_HEIGHT_MM = 10.0
+_ANGLE_WINDOW_MM = 40.0
+_NOMINAL_SIZE_MM = 500.0  # without a scale, those two are the same shares of the plant as here
+
+
+@dataclass(frozen=True)
+class Branch:
+    junction: Float[np.ndarray, "3"]
+    length: float
+    angle_deg: float
+
+
+@dataclass(frozen=True)
+class StemTraits:
+    """In the frame and unit of the points. None could not be measured, and `flags` says why."""
+
+    base: Float[np.ndarray, "3"] | None = None
+    main_stem_length: float | None = None
+    diameter: float | None = None
+    diameter_residual: float | None = None
+    diameter_arc_deg: float | None = None
+    node_count: int | None = None
+    internode_lengths: Float[np.ndarray, " internodes"] | None = None
+    branches: list[Branch] | None = None
+    centreline: Float[np.ndarray, "vertices 3"] | None = None
+    flags: list[str] = field(default_factory=list)
+
+
+def measure_stems(
+    points: Float[np.ndarray, "points 3"],
+    classes: Int[np.ndarray, " points"],
+    instances: Int[np.ndarray, " points"],
+    class_table: ClassTable,
+    *,
+    scaled: bool,
+    diameter_method: str = DIAMETER_METHODS[0],
+) -> StemTraits:
+    """Measures the stem of a whole, upright plant, whose points are in millimetres if `scaled`."""
+    if diameter_method not in DIAMETER_METHODS:
+        raise InputError(
+            f"Unknown stem diameter method '{diameter_method}'. "
+            f"The choices are {', '.join(DIAMETER_METHODS)}."
+        )
+    sample = sample_stem(points, classes, instances, class_table)
+    if sample is None:
+        has_stem = np.isin(classes, ids_named(class_table, "stem", "main_stem")).any()
+        return StemTraits(flags=["too_few_stem_points" if has_stem else "no_stem"])
+    frame, step = sample.frame, sample.step
+    millimetre = frame.scale if scaled else 1 / _NOMINAL_SIZE_MM
+    tree = grow_tree(sample)
+    main = split_axes(tree, step)
+    if len(main.rings) < 3:
+        return StemTraits(flags=["too_few_stem_points"])
+    stem = centre_tube(Tube(tree.centres[main.rings], tree.radii[main.rings]), sample.fine, step)
+    forks = trace_forks(tree, main, stem.line, step)
+    branches = [
+        Branch(
+            frame.to_input(fork.line[0]),
+            fork.length / frame.scale,
+            fork.angle_deg(_ANGLE_WINDOW_MM * millimetre),
+        )
+        for fork in forks.values()
+        if fork.length > 0.05 and fork.clearance > 0.02
+    ]
+    fit = measure_diameter(sample.points, stem, _DIAMETER_HEIGHT_MM * millimetre, diameter_method)
+    centreline = frame.to_input(stem.line)
+    return StemTraits(
+        base=centreline[0],
+        main_stem_length=stem.length / frame.scale,
+        diameter=None if fit is None else fit.diameter / frame.scale,
+        diameter_residual=None if fit is None else fit.residual / frame.scale,
+        diameter_arc_deg=None if fit is None else fit.arc_deg,
+        branches=branches,
+        centreline=centreline,
+    )

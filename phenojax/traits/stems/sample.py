@@ -1,0 +1,161 @@
+"""The stem's points, thinned and cleaned, in a frame that the plant itself fixes.
+
+Lengths in that frame are shares of the stem system's size. As its grids turn, mirror and scale
+with the plant, nothing measured on them depends on the file's pose, unit or point order.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from phenojax.geometry.frame import Frame
+from phenojax.geometry.neighbours import nearest, point_spacing
+from phenojax.geometry.voxels import voxel_means
+from phenojax.io.classes import COUNTED_CLASSES, ClassTable
+
+MIN_POINTS = 20
+_CELL = 1 / 350
+_FINE_PER_CELL = 3
+_MAX_CELLS = 20_000
+_MIN_STEM_SHARE = 0.2  # of the points around a cell; below it, the cell is a labelling error
+
+
+@dataclass(frozen=True)
+class Organs:
+    """Leaves and fruits, thinned."""
+
+    points: Float[np.ndarray, "cells 3"]
+    organ: Int[np.ndarray, " cells"]  # from 0; -1 where the labels have no instance
+    is_leaf: Bool[np.ndarray, " cells"]
+
+
+@dataclass(frozen=True)
+class StemSample:
+    """Stem points at three resolutions: all, fine enough for circles, and cells for the graph."""
+
+    frame: Frame
+    points: Float[np.ndarray, "points 3"]
+    point_is_main: Bool[np.ndarray, " points"]
+    fine: Float[np.ndarray, "fine 3"]
+    fine_is_main: Bool[np.ndarray, " fine"]
+    fine_cell: Int[np.ndarray, " fine"]
+    cells: Float[np.ndarray, "cells 3"]
+    spacing: float  # between cells
+    organs: Organs
+    holds_fruit: bool  # pods or bolls are inside the stem class
+
+    @property
+    def step(self) -> float:
+        """The shortest stretch of an axis that is resolved."""
+        return 3 * self.spacing
+
+    @property
+    def has_main_label(self) -> bool:
+        return int(self.fine_is_main.sum()) >= MIN_POINTS
+
+
+def sample_stem(
+    points: Float[np.ndarray, "points 3"],
+    classes: Int[np.ndarray, " points"],
+    instances: Int[np.ndarray, " points"],
+    class_table: ClassTable,
+) -> StemSample | None:
+    """None if too little stem is left to trace."""
+    stem_ids = ids_named(class_table, "stem", "main_stem")
+    rows = np.flatnonzero(np.isin(classes, stem_ids))
+    stem = points.take(rows, axis=0)
+    frame = _own_frame(stem) if len(stem) >= MIN_POINTS else None
+    if frame is None:
+        return None
+    stem = frame.to_upright(stem)
+    main_ids = [id_ for id_ in stem_ids if "stem" not in class_table[id_]]
+    is_main = np.isin(classes[rows], main_ids)
+
+    size = _CELL
+    fine, point_fine = voxel_means(stem, size / _FINE_PER_CELL)
+    cells, fine_cell = voxel_means(fine, size)
+    fine_count = np.bincount(point_fine)
+
+    organ_ids = [id_ for id_ in ids_named(class_table, *COUNTED_CLASSES) if id_ not in stem_ids]
+    rows = np.flatnonzero(np.isin(classes, organ_ids))
+    organs, organ_count = _thin_organs(
+        frame.to_upright(points.take(rows, axis=0)),
+        instances[rows],
+        np.isin(classes[rows], ids_named(class_table, "leaf")),
+    )
+    keep = _mostly_stem(cells, np.bincount(fine_cell, fine_count), organs.points, organ_count)
+    keep = keep[fine_cell]
+    if keep.sum() < MIN_POINTS:
+        return None
+    fine_is_main = (np.bincount(point_fine, is_main) > fine_count / 2)[keep]
+    fine = fine[keep]
+    cells, fine_cell = voxel_means(fine, size)
+    if len(cells) > _MAX_CELLS:
+        size *= np.sqrt(len(cells) / _MAX_CELLS)
+        cells, fine_cell = voxel_means(fine, size)
+    return StemSample(
+        frame=frame,
+        points=stem,
+        point_is_main=is_main,
+        fine=fine,
+        fine_is_main=fine_is_main,
+        fine_cell=fine_cell,
+        cells=cells,
+        spacing=max(size, 0.8 * point_spacing(cells)),
+        organs=organs,
+        holds_fruit=any(set(class_table[id_]) & set(COUNTED_CLASSES) for id_ in stem_ids),
+    )
+
+
+def ids_named(class_table: ClassTable, *names: str) -> list[int]:
+    """The ids that may mean any of these classes."""
+    return [id_ for id_, meanings in class_table.items() if set(meanings) & set(names)]
+
+
+def _own_frame(stem: Float[np.ndarray, "points 3"]) -> Frame | None:
+    """Keeps z; x follows the stem's widest spread, and skew fixes the signs of x and y."""
+    columns = np.ascontiguousarray(stem.T)
+    origin = columns.mean(axis=1)
+    columns = columns - origin[:, None]
+    axes = np.linalg.eigh(columns[:2] @ columns[:2].T)[1].T[::-1]
+    columns[:2] = axes @ columns[:2]
+    skew = np.einsum("ij,ij,ij->i", columns[:2], columns[:2], columns[:2])
+    rotation = np.eye(3)
+    rotation[:2, :2] = axes * np.where(skew < 0, -1, 1)[:, None]
+    # These quantiles are order statistics, so they stay put when every point is given twice.
+    low, high = np.quantile(columns, [0.010001, 0.989999], axis=1, method="inverted_cdf")
+    size = float(np.linalg.norm(high - low))
+    return Frame(origin, rotation, 1 / size) if size > 0 else None
+
+
+def _thin_organs(
+    points: Float[np.ndarray, "points 3"],
+    instances: Int[np.ndarray, " points"],
+    is_leaf: Bool[np.ndarray, " points"],
+) -> tuple[Organs, Int[np.ndarray, " cells"]]:
+    if not len(points):
+        return Organs(points, np.zeros(0, int), is_leaf), np.zeros(0, int)
+    cells, cell = voxel_means(points, 2 * _CELL)
+    count = np.bincount(cell)
+    instance = np.zeros(len(cells), instances.dtype)
+    np.maximum.at(instance, cell, instances)
+    organ = np.unique(np.append(instance, 0), return_inverse=True)[1][:-1] - 1
+    return Organs(cells, organ, np.bincount(cell, is_leaf) > count / 2), count
+
+
+def _mostly_stem(
+    cells: Float[np.ndarray, "cells 3"],
+    count: Float[np.ndarray, " cells"],
+    organ_cells: Float[np.ndarray, "organ_cells 3"],
+    organ_count: Int[np.ndarray, " organ_cells"],
+) -> Bool[np.ndarray, " cells"]:
+    """False for cells whose few stem points are scattered over a leaf or a fruit."""
+    if not len(organ_cells):
+        return np.ones(len(cells), bool)
+    coarse, parent = voxel_means(cells, 2 * _CELL)
+    stem_count = np.bincount(parent, count)
+    distance, index = nearest(np.concatenate([coarse, organ_cells]), coarse, 6)
+    weight = np.concatenate([stem_count, organ_count])[index] * (distance < 3 * _CELL)
+    share = (weight * (index < len(coarse))).sum(axis=1) / weight.sum(axis=1)
+    return (share >= _MIN_STEM_SHARE)[parent]
