@@ -29,6 +29,15 @@ class Axis:
             found.extend(axis.sides)
         return found
 
+    def cut_after(self, last: int) -> None:
+        """Makes the rings after this one a side axis."""
+        rest = Axis(self.rings[last + 1 :], self, last)
+        rest.sides = [side for side in self.sides if side.fork > last]
+        for side in rest.sides:
+            side.parent, side.fork = rest, side.fork - last - 1
+        self.rings = self.rings[: last + 1]
+        self.sides = [*(side for side in self.sides if side.parent is self), rest]
+
 
 def split_axes(tree: StemTree, step: float) -> Axis:
     """The main stem, with every other axis below it in `sides`."""
@@ -73,6 +82,6 @@ def _continuation(
         turn = angle_between(arriving, tree.centres[ahead[-1]] - tree.centres[behind[-2:][0]])
         thickness = np.log(np.median(tree.radii[ahead]))
         label = 3 * np.log(labelled[first] + step)
-        return float(2 * thickness + np.log(bulk[first] + 1e-12) - 2 * turn + label)
+        return float(2 * thickness + 1.5 * np.log(bulk[first] + 1e-12) - 1.5 * turn + label)
 
     return max(ways, key=merit)

@@ -7,10 +7,14 @@ from jaxtyping import Float, Int
 
 from phenojax.errors import InputError
 from phenojax.io.classes import ClassTable
+from phenojax.traits.stems.apex import end_main_stem
 from phenojax.traits.stems.axes import split_axes
+from phenojax.traits.stems.bearing import find_bearing
+from phenojax.traits.stems.branches import select_branches
 from phenojax.traits.stems.centreline import Tube, centre_tube
 from phenojax.traits.stems.diameter import DIAMETER_METHODS, measure_diameter
 from phenojax.traits.stems.forks import trace_forks
+from phenojax.traits.stems.nodes import find_nodes
 from phenojax.traits.stems.sample import ids_named, sample_stem
 from phenojax.traits.stems.tree import grow_tree
 
@@ -67,16 +71,20 @@ def measure_stems(
     main = split_axes(tree, step)
     if len(main.rings) < 3:
         return StemTraits(flags=["too_few_stem_points"])
-    stem = centre_tube(Tube(tree.centres[main.rings], tree.radii[main.rings]), sample.fine, step)
+    labelled = sample.has_main_label
+    wall = sample.fine[sample.fine_is_main] if labelled else sample.fine
+    bearing = find_bearing(sample, tree)
+    end_main_stem(sample, tree, main, bearing)
+    stem = centre_tube(Tube(tree.centres[main.rings], tree.radii[main.rings]), wall, step)
     forks = trace_forks(tree, main, stem.line, step)
+    nodes = find_nodes(sample, stem, main, forks, bearing)
     branches = [
         Branch(
             frame.to_input(fork.line[0]),
             fork.length / frame.scale,
             fork.angle_deg(_ANGLE_WINDOW_MM * millimetre),
         )
-        for fork in forks.values()
-        if fork.length > 0.05 and fork.clearance > 0.02
+        for fork in select_branches(sample, tree, main, forks, bearing)
     ]
     fit = measure_diameter(sample.points, stem, _DIAMETER_HEIGHT_MM * millimetre, diameter_method)
     centreline = frame.to_input(stem.line)
@@ -86,6 +94,8 @@ def measure_stems(
         diameter=None if fit is None else fit.diameter / frame.scale,
         diameter_residual=None if fit is None else fit.residual / frame.scale,
         diameter_arc_deg=None if fit is None else fit.arc_deg,
+        node_count=len(nodes),
+        internode_lengths=np.diff(nodes) / frame.scale,
         branches=branches,
         centreline=centreline,
     )

@@ -1,0 +1,57 @@
+"""Where on the stem each leaf and fruit is borne."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from phenojax.geometry.neighbours import group_means, nearest
+from phenojax.traits.stems.sample import StemSample
+from phenojax.traits.stems.tree import StemTree
+
+_REACH = 0.03  # of the plant's size: the longest stalk that the scan may have missed
+_NEIGHBOURS = 12
+
+
+@dataclass(frozen=True)
+class Bearing:
+    """One row for each leaf or fruit instance that reaches the stem."""
+
+    ring: Int[np.ndarray, " organs"]
+    foot: Float[np.ndarray, "organs 3"]  # the organ's point that faces that ring
+    is_leaf: Bool[np.ndarray, " organs"]
+    ends_in_leaf: Bool[np.ndarray, " rings"]  # true at the tips of petioles; needs no instances
+
+
+def find_bearing(sample: StemSample, tree: StemTree) -> Bearing:
+    organs = sample.organs
+    ends_in_leaf = np.zeros(len(tree.centres), bool)
+    if not len(organs.points):
+        return Bearing(organs.organ, organs.points, organs.is_leaf, ends_in_leaf)
+    rings = np.array(tree.order[1:])
+    is_tip = np.array([not tree.children[ring] for ring in rings])
+    distance, cell = nearest(organs.points, tree.centres[rings], _NEIGHBOURS)
+    distance -= tree.radii[rings, None]
+    ends_in_leaf[rings] = is_tip & organs.is_leaf[cell[:, 0]] & (distance[:, 0] < _REACH)
+
+    # Organs also touch stems in passing. They are borne by an end, and mostly on a stalk's tip.
+    cost = (
+        distance + 0.5 * _inwardness(organs.points, organs.organ + 1)[cell] * ~organs.is_leaf[cell]
+    )
+    cost += np.where(is_tip, 0, sample.step)[:, None]
+    row, column = np.nonzero((distance < _REACH) & (organs.organ[cell] >= 0))
+    by_cost = np.argsort(cost[row, column], kind="stable")
+    row, cell = row[by_cost], cell[row, column][by_cost]
+    best = np.unique(organs.organ[cell], return_index=True)[1]
+    cell = cell[best]
+    return Bearing(rings[row[best]], organs.points[cell], organs.is_leaf[cell], ends_in_leaf)
+
+
+def _inwardness(
+    points: Float[np.ndarray, "cells 3"], organ: Int[np.ndarray, " cells"]
+) -> Float[np.ndarray, " cells"]:
+    """How much nearer to its organ's middle each point is than the organ's ends are."""
+    out = np.linalg.norm(points - group_means(points, organ)[organ], axis=1)
+    farthest = np.zeros(organ.max() + 1)
+    np.maximum.at(farthest, organ, out)
+    return farthest[organ] - out
