@@ -1,0 +1,110 @@
+"""A plant as it is put together: its surfaces, and what is known of each organ."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float, Int, Shaped
+
+from phenojax.io.classes import CLASS_NAMES, MAIN_STEM, STEM
+from phenojax.simulation.axes import Axes
+from phenojax.simulation.directions import unit
+from phenojax.simulation.placement import Leeway, Placement, Space
+from phenojax.simulation.surface import Surface
+
+Row = dict[str, Any]
+
+SHORTEST_BRANCH_MM = 20.0
+_ANGLE_REACH_MM = 40.0
+_AXIS_LEEWAY = Leeway(attempts=6, turn=0.12)
+_SCALING_POWER = {"mm": 1, "mm3": 3}
+
+
+class Plant:
+    """Stands on the origin with z up, in millimetres."""
+
+    def __init__(self, rng: np.random.Generator, main_stem: Axes, cell_mm: float) -> None:
+        self.main_stem = main_stem
+        self.organs: list[Row] = []  # organ n is instance n + 1
+        self.branches: list[Row] = []
+        self.traits: Row = {}  # those that only the crop's own model knows
+        self._surfaces: list[Surface] = []
+        self._instances: list[int] = []  # of each part
+        self._space = Space(rng, cell_mm)
+        self.add_fixed(main_stem.surface(MAIN_STEM))
+        self._space.occupy(self.surface)
+
+    @property
+    def surface(self) -> Surface:
+        self._surfaces = [Surface.join(self._surfaces)] if self._surfaces[1:] else self._surfaces
+        return self._surfaces[0]
+
+    @property
+    def patch_instances(self) -> Int[np.ndarray, " patches"]:
+        """An organ's stalk moves with it, but is stem and so has no instance."""
+        surface = self.surface
+        is_stem = np.isin(surface.label, (STEM, MAIN_STEM))
+        return np.where(is_stem, 0, np.array(self._instances)[surface.part])
+
+    def add(
+        self,
+        surface: Surface,
+        anchor: Float[np.ndarray, "parts 3"],
+        joint_mm: Float[np.ndarray, " parts"] | float,
+        leeway: Leeway,
+        label: int | Int[np.ndarray, " parts"] | None = None,
+        **truth: Shaped[np.ndarray, " parts"],
+    ) -> Placement:
+        """Adds the parts that find room. With a label, each is a counted organ with this truth."""
+        placed, placement = self._space.place(surface, anchor, joint_mm, leeway)
+        self._surfaces.append(replace(placed, part=placed.part + len(self._instances)))
+        instances = np.zeros(len(anchor), int)
+        if label is not None:
+            kept = placement.kept
+            instances[kept] = len(self.organs) + 1 + np.arange(kept.sum())
+            columns = {
+                "instance": instances,
+                "organ": np.array(CLASS_NAMES)[np.broadcast_to(label, len(anchor))],
+            }
+            for name, values in truth.items():
+                power = _SCALING_POWER.get(name.rpartition("_")[2])
+                columns[name] = values * placement.scale**power if power else values
+            self.organs += _rows({name: values[kept] for name, values in columns.items()})
+        self._instances += instances.tolist()
+        return placement
+
+    def add_fixed(self, surface: Surface) -> None:
+        """Adds one part just where it is."""
+        self._surfaces.append(replace(surface, part=surface.part + len(self._instances)))
+        self._instances.append(0)
+
+    def add_axes(self, axes: Axes, parent_radius_mm: Float[np.ndarray, " axes"]) -> Axes:
+        """Adds stalks or branches, and returns them as placed."""
+        # An axis that leaves at 20 degrees clears its parent after three times their radii.
+        joint_mm = 3 * (parent_radius_mm + axes.radii_mm[:, 0]) + 2 * self._space.cell_mm
+        return axes.after(self.add(axes.surface(), axes.start, joint_mm, _AXIS_LEEWAY))
+
+    def add_branches(self, axes: Axes, node: Int[np.ndarray, " axes"]) -> Axes:
+        """Adds branches at these main-stem nodes, counted from 1, and returns them as placed."""
+        axes = self.add_axes(axes, self.main_stem.radii_mm[0, node])
+        along_mm = np.cumsum(self.main_stem.lengths_mm[0])[node - 1]
+        upward = unit(self.main_stem.point_at(along_mm + _ANGLE_REACH_MM) - axes.start)
+        outward = unit(axes.point_at(np.full(len(node), _ANGLE_REACH_MM)) - axes.start)
+        columns = {
+            **dict(zip("xyz", axes.start.T, strict=True)),
+            "length_mm": axes.lengths_mm.sum(axis=1),
+            "angle_deg": np.degrees(np.arccos((upward * outward).sum(axis=1).clip(-1, 1))),
+            "node": node,
+        }
+        self.branches += [row for row in _rows(columns) if row["length_mm"] >= SHORTEST_BRANCH_MM]
+        return axes
+
+    def count(self, label: int) -> int:
+        return sum(organ["organ"] == CLASS_NAMES[label] for organ in self.organs)
+
+
+def _rows(columns: dict[str, Shaped[np.ndarray, " rows"]]) -> list[Row]:
+    cells = zip(*(values.tolist() for values in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in cells]
