@@ -104,7 +104,9 @@ def _widest(xy: Float[np.ndarray, "points 2"]) -> float:
     # A point this near the middle cannot be an end of the widest span.
     reach = np.hypot(*(xy - (xy.min(axis=0) + xy.max(axis=0)) / 2).T)
     outer = xy[reach >= 0.99 * (np.ptp(xy, axis=0).max() - reach.max())]
-    return float(pdist(outer[ConvexHull(outer, qhull_options="QJ").vertices]).max())
+    if len(outer) > 3:
+        outer = outer[ConvexHull(outer, qhull_options="QJ").vertices]
+    return float(pdist(outer).max())
 
 
 def _base_diameter(stem: Axes) -> float:
