@@ -7,7 +7,6 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 _THREADED_QUERIES = 20_000  # below this, starting threads costs more than it saves
-_SPACING_PROBES = 4096
 
 
 def nearest(
@@ -24,11 +23,11 @@ def nearest(
     return distance, index
 
 
-def point_spacing(points: Float[np.ndarray, "points 3"]) -> float:
+def point_spacing(points: Float[np.ndarray, "points 3"], probes: int = 4096) -> float:
     """Side of the surface patch that one point stands for, robust to uneven sampling."""
-    probes = points[:: max(1, len(points) // _SPACING_PROBES)]
+    queries = points[:: max(1, len(points) // probes)]
     neighbours = max(1, min(8, len(points) - 1))
-    distance, _ = nearest(points, probes, neighbours + 1)
+    distance, _ = nearest(points, queries, neighbours + 1)
     return float(np.median(distance[:, -1]) * np.sqrt(np.pi / (neighbours + 0.5)))
 
 

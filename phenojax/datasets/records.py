@@ -1,0 +1,45 @@
+"""One labelled plant as the data sets store it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int, Shaped
+
+from phenojax.geometry.frame import Frame
+from phenojax.geometry.sampling import in_plant_radii, support_points
+from phenojax.io import ClassTable, Cloud
+
+_UNCOUNTED = ("stem", "main_stem", "background")
+_LARGEST_BUDGET = 16_384  # training plants keep enough points for this many at once
+
+
+class Record(NamedTuple):
+    points: Float[np.ndarray, "points 3"]  # z up, in plant radii
+    classes: Int[np.ndarray, " points"]  # ids of its source's class table; -1 is unlabelled
+    instances: Int[np.ndarray, " points"]  # unique in the plant; 0 is none
+
+    def select(self, rows: Shaped[np.ndarray, " rows"]) -> Record:
+        return Record(*(column[rows] for column in self))
+
+
+def make_record(cloud: Cloud, up: Float[np.ndarray, "3"], table: ClassTable, thin: bool) -> Record:
+    """`thin` is for training; plants that are scored keep all their points."""
+    assert cloud.classes is not None
+    instances = np.zeros(len(cloud), np.int64) if cloud.instances is None else cloud.instances
+    counted = [class_id for class_id, names in table.items() if names[0] not in _UNCOUNTED]
+    keys = (instances.astype(np.int64) << 32) + cloud.classes  # files may number each class from 1
+    keys = np.where(np.isin(cloud.classes, counted) & (instances > 0), keys, 0)
+    points = in_plant_radii(Frame.around(cloud.points, up).to_upright(cloud.points))
+    record = Record(
+        points, cloud.classes, np.unique(np.append(keys, 0), return_inverse=True)[1][:-1]
+    )
+    if thin:
+        support, voxel = support_points(points, _LARGEST_BUDGET)
+        record = record.select(np.unique(voxel, return_index=True)[1])._replace(points=support)
+    return Record(
+        record.points.astype(np.float32),
+        record.classes.astype(np.int32),
+        record.instances.astype(np.int32),
+    )

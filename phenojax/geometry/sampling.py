@@ -1,0 +1,54 @@
+"""From a scan of any density to a fixed number of points, spread evenly over its surface."""
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from phenojax.geometry.farthest import farthest_order
+from phenojax.geometry.neighbours import group_means, nearest
+from phenojax.geometry.voxels import voxel_means, voxel_size_for
+
+MIN_POINTS = 100  # fewer show no plant
+_SUPPORT_PER_SAMPLE = 5
+_SAME_POINT = 1e-5  # in plant radii
+_LOCALITY_CELL = 0.2  # in plant radii
+
+
+def in_plant_radii(points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "points 3"]:
+    """Centred, at a median distance of 1 from the centre; safe to hold in float32."""
+    centred = points - [np.median(column) for column in points.T]
+    distance = np.sqrt(np.einsum("ij,ij->i", centred, centred))
+    return centred / (np.median(distance) or distance.mean() or 1.0)
+
+
+def support_points(
+    points: Float[np.ndarray, "points 3"], budget: int
+) -> tuple[Float[np.ndarray, "support 3"], Int[np.ndarray, " points"]]:
+    """Distinct points that stand for the scan, a few times the budget at most, and each point's.
+
+    They are in plant radii, and in an order that does not depend on the scan's.
+    """
+    points = in_plant_radii(points)
+    enough = _SUPPORT_PER_SAMPLE * budget
+    size = voxel_size_for(points, enough) if len(points) > 1.5 * enough else _SAME_POINT
+    support, voxel = voxel_means(points, max(size, _SAME_POINT))
+    # Neighbours that are close in memory make every later search and gather faster.
+    order = np.argsort(voxel_means(support, _LOCALITY_CELL)[1], kind="stable")
+    return support[order], np.argsort(order)[voxel]
+
+
+def even_sample(
+    support: Float[np.ndarray, "support 3"], budget: int, start: int, smoothing: float = 1.0
+) -> tuple[Float[np.ndarray, "sample 3"], Int[np.ndarray, " sample"]]:
+    """At most `budget` evenly spread points, and the support point that each grew from.
+
+    Farthest-point sampling favours noise, so each point moves to the mean of those it stands for.
+    """
+    if len(support) <= budget:
+        return support, np.arange(len(support))
+    seeds = np.sort(farthest_order(support, budget, start))
+    sample = support[seeds]
+    if smoothing:
+        cell = nearest(sample, support, 1)[1][:, 0]
+        cell[seeds] = np.arange(budget)
+        sample = sample + smoothing * (group_means(support, cell) - sample)
+    return sample, seeds

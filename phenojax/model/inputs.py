@@ -1,0 +1,33 @@
+"""A sample as a network takes it: padded to the budget, with its neighbours found."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Shaped
+
+from phenojax import ops
+from phenojax.nn import Segmenter
+from phenojax.nn.pyramid import Level
+from phenojax.ops import AnyArray
+
+
+class Inputs(NamedTuple):
+    points: Float[AnyArray, "batch points 3"]
+    mask: Bool[AnyArray, "batch points"]
+    pyramid: tuple[Level, ...] | None  # None where the device searches for itself
+
+
+def network_inputs(
+    sample: Float[np.ndarray, "sample 3"], budget: int, network: Segmenter
+) -> Inputs:
+    points = padded(sample.astype(np.float32), budget)
+    mask = padded(np.ones(len(sample), bool), budget)
+    on_host = ops.default_backend() == "kdtree"
+    return Inputs(points, mask, network.search(points, mask) if on_host else None)
+
+
+def padded(rows: Shaped[np.ndarray, "rows ..."], budget: int) -> Shaped[np.ndarray, "1 budget ..."]:
+    """A batch of one, filled up with zeros."""
+    batch = np.zeros((1, budget, *rows.shape[1:]), rows.dtype)
+    batch[0, : len(rows)] = rows
+    return batch

@@ -1,0 +1,56 @@
+"""The default backbone: a U-Net of factored EdgeConv blocks."""
+
+from collections.abc import Sequence
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from phenojax import ops
+from phenojax.nn.layers import EdgeBlock, Pointwise, normalize
+from phenojax.nn.pyramid import Level, build_pyramid
+from phenojax.nn.shape_features import local_shape, place_in_plant
+from phenojax.ops import AnyArray
+
+
+class PointUNet(nn.Module):
+    widths: Sequence[int] = (32, 64, 96, 128)
+    encoder_blocks: Sequence[int] = (1, 2, 2, 2)
+    decoder_blocks: Sequence[int] = (1, 1, 1)
+    neighbours: int = 16
+    expansion: int = 2
+
+    @nn.nowrap
+    def search(
+        self, points: Float[AnyArray, "batch points 3"], mask: Bool[AnyArray, "batch points"]
+    ) -> tuple[Level, ...]:
+        return build_pyramid(points, mask, len(self.widths), self.neighbours)
+
+    @nn.compact
+    def __call__(
+        self, points: Float[Array, "batch points 3"], pyramid: Sequence[Level]
+    ) -> Float[Array, "batch points channels"]:
+        skips: list[tuple[Array, Array]] = []
+        for level, width, blocks in zip(pyramid, self.widths, self.encoder_blocks, strict=True):
+            if level.children is not None:
+                points = ops.gather(points, level.children[..., 0])
+            shape = local_shape(points, level.mask, level.neighbours)
+            inputs = [shape.features, place_in_plant(shape.position, level.mask)]
+            if level.children is not None:
+                finer = normalize(skips[-1][0])
+                inputs += [ops.gather_max(finer, level.children)]
+                inputs += [ops.gather(finer, level.children[..., 0])]
+            x = Pointwise(width)(jnp.concatenate(inputs, -1))
+            for _ in range(blocks):
+                x = EdgeBlock(self.expansion)(x, shape.position, level.neighbours)
+            skips.append((x, shape.position))
+
+        x = x + Pointwise(x.shape[-1])(ops.masked_mean(nn.relu(normalize(x)), pyramid[-1].mask))
+        for depth in reversed(range(len(pyramid) - 1)):
+            skip, position = skips[depth]
+            x = skip + ops.gather(
+                Pointwise(skip.shape[-1])(normalize(x)), pyramid[depth + 1].parent
+            )
+            for _ in range(self.decoder_blocks[depth]):
+                x = EdgeBlock(self.expansion)(x, position, pyramid[depth].neighbours)
+        return normalize(x)

@@ -1,0 +1,30 @@
+"""The two ways to search a cloud: a KD-tree on the host, or tiled JAX on the device."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import jax
+import numpy as np
+
+Backend = Literal["kdtree", "tiled"]
+AnyArray = jax.Array | np.ndarray
+
+
+def default_backend() -> Backend:
+    return "kdtree" if jax.default_backend() == "cpu" else "tiled"
+
+
+def search_on_host(
+    search: Callable[..., np.ndarray], shape: tuple[int, ...], *batches: AnyArray
+) -> Any:
+    """Run a NumPy search on each cloud of a batch; `shape` is that of the stacked indices."""
+
+    def each_cloud(*arrays: AnyArray) -> np.ndarray:
+        clouds = zip(*map(np.asarray, arrays), strict=True)
+        return np.stack([search(*cloud) for cloud in clouds]).astype(np.int32)
+
+    if not any(isinstance(batch, jax.core.Tracer) for batch in batches):
+        return each_cloud(*batches)
+    indices = jax.ShapeDtypeStruct(shape, np.int32)
+    constants = jax.lax.stop_gradient(batches)
+    return jax.pure_callback(each_cloud, indices, *constants, vmap_method="sequential")

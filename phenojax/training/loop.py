@@ -1,0 +1,96 @@
+"""The training loop. It knows nothing of the network, the data or the score."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+from tqdm import tqdm
+
+from phenojax.errors import InputError
+from phenojax.training.schedule import Progress, learning_rate
+from phenojax.training.step import TrainState
+from phenojax.training.workdir import Workdir
+
+_log = logging.getLogger(__name__)
+_LOG_EVERY = 50
+
+
+def fit(
+    state: TrainState,
+    step: Callable[..., tuple[TrainState, dict[str, Any]]],
+    batches_from: Callable[[int], Iterable[Any]],
+    validate: Callable[[Any], dict[str, float]],
+    settings: ConfigDict,
+    workdir: Workdir,
+    began: float,
+) -> tuple[Any, Progress]:
+    """Trains from the last checkpoint on. Returns the weights with the best `score` on `val`."""
+    arrays, progress = workdir.restore({"state": state, "best": _on_host(state.params)})
+    state, best = arrays["state"], arrays["best"]
+    if progress.step:
+        _log.info("Resuming from step %d", progress.step)
+    if progress.share >= 1:
+        return best, progress
+
+    began -= progress.seconds
+    first_step_ended = saved_at = None
+    losses = []
+    with tqdm(total=settings.steps, initial=progress.step, desc="Training", unit="step") as bar:
+        for batch in batches_from(progress.step):
+            state, terms = step(state, batch, learning_rate(settings.learning_rate, progress.share))
+            losses.append(terms)
+            jax.block_until_ready(losses[-2:-1])  # one step ahead, so the device never waits
+
+            now = time.monotonic()
+            if first_step_ended is None or saved_at is None:
+                first_step_ended, saved_at = now - progress.stepping_seconds, now
+            period = int(progress.share * settings.validations)
+            steps_left = progress.steps_left(settings.steps, settings.minutes)
+            progress.advance(steps_left)
+            progress.seconds, progress.stepping_seconds = now - began, now - first_step_ended
+            bar.total = progress.step + steps_left - 1
+            bar.update()
+
+            validating = int(progress.share * settings.validations) > period
+            if validating or progress.step % _LOG_EVERY == 0:
+                row = _log_row(progress, losses)
+                losses.clear()
+                if validating:
+                    scores = validate(state.average)
+                    row |= {f"val_{name}": value for name, value in scores.items()}
+                    if scores.get("score", np.inf) >= progress.best_score:
+                        best, progress.best_step = _on_host(state.average), progress.step
+                        progress.best_score = scores.get("score", -1.0)
+                progress.log.append(row)
+                workdir.write_log(progress.log)
+                bar.set_postfix(loss=row["train_loss"], best_val=max(progress.best_score, 0))
+            if validating or now - saved_at > settings.checkpoint_seconds:
+                workdir.save({"state": state, "best": best}, progress)
+                saved_at = time.monotonic()
+            if validating:
+                workdir.plot_log(progress.log)
+            if progress.share >= 1:
+                break
+    if progress.step < settings.steps:
+        _log.warning(
+            "Took %d of %d steps, to end within train.minutes=%g. Set that to 0 for all of them",
+            *(progress.step, settings.steps, settings.minutes),
+        )
+    return best, progress
+
+
+def _log_row(progress: Progress, losses: list[dict[str, Any]]) -> dict[str, float]:
+    fetched = jax.device_get(losses)
+    means = {f"train_{name}": float(np.mean([row[name] for row in fetched])) for name in fetched[0]}
+    if not np.isfinite(means["train_loss"]):
+        raise InputError(f"the loss diverged by step {progress.step}; lower train.learning_rate")
+    return {"step": progress.step, "seconds": round(progress.seconds, 1)} | means
+
+
+def _on_host(params: Any) -> Any:
+    """A copy, since the step reuses the device's buffers."""
+    return jax.tree.map(np.array, params)

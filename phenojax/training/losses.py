@@ -1,0 +1,91 @@
+"""What the heads are trained on."""
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Bool, Float, Int
+
+from phenojax import ops
+from phenojax.nn.organ_head import OrganOutputs
+from phenojax.nn.segmenter import Outputs
+from phenojax.training.examples import MAX_ORGANS, Example
+
+WEIGHTS = {
+    "class": 1.0,
+    "overlap": 1.0,
+    "edge": 2.0,
+    "offset": 1.0,
+    "radius": 0.5,
+    "embedding": 0.2,
+}
+_PULL_MARGIN = 0.25
+_PUSH_MARGIN = 2.5
+
+Scalar = Float[Array, ""]
+
+
+def total_loss(outputs: Outputs, batch: Example) -> tuple[Scalar, dict[str, Scalar]]:
+    terms = class_losses(outputs.class_logits, batch.allowed)
+    if outputs.organs is not None:
+        terms |= organ_losses(outputs.organs, batch.inputs.points, batch.organ)
+    return sum(WEIGHTS[name] * term for name, term in terms.items()), terms
+
+
+def class_losses(
+    logits: Float[Array, "batch points classes"], allowed: Bool[Array, "batch points classes"]
+) -> dict[str, Scalar]:
+    """A merged label allows several classes, whose probabilities add; a missing one allows none."""
+    labelled = allowed.any(-1)
+    log_probabilities = jax.nn.log_softmax(logits)
+    among_allowed = jnp.where(allowed | ~labelled[..., None], log_probabilities, -1e9)
+    cross_entropy = -jax.nn.logsumexp(among_allowed, axis=-1)
+
+    # One minus a soft IoU per class, so that rare classes count. It never splits a merged label.
+    probabilities = jnp.exp(log_probabilities) * labelled[..., None]
+    share = jax.lax.stop_gradient(jax.nn.softmax(among_allowed)) * labelled[..., None]
+    missed = (share * (1 - jnp.exp(-cross_entropy))[..., None]).sum((0, 1))
+    false = jnp.where(allowed, 0, probabilities).sum((0, 1))
+    true = share.sum((0, 1))
+    overlap = _weighted_mean((missed + false) / (true + false + 1), true / (true + 20))
+    return {"class": _weighted_mean(cross_entropy, labelled), "overlap": overlap}
+
+
+def organ_losses(
+    outputs: OrganOutputs, points: Float[Array, "batch points 3"], organ: Int[Array, "batch points"]
+) -> dict[str, Scalar]:
+    """Points of organ 0 teach nothing. Others weigh size^-1/2, so that small organs count."""
+    centres, sizes = ops.segment_mean(points, organ, MAX_ORGANS)
+    centre = ops.gather(centres, organ)
+    squared_radii, _ = ops.segment_mean(
+        jnp.square(points - centre).sum(-1, keepdims=True), organ, MAX_ORGANS
+    )
+    radius = jnp.maximum(
+        jnp.sqrt(ops.gather(squared_radii[..., 0], organ)), outputs.spacing[:, None]
+    )
+    weight = (organ > 0) * jax.lax.rsqrt(jnp.maximum(ops.gather(sizes, organ), 1))
+
+    other = ops.gather(organ, outputs.edges)
+    same = other == organ[..., None]
+    edge = optax.sigmoid_binary_cross_entropy(outputs.same_organ_logits, same.astype(jnp.float32))
+
+    means, _ = ops.segment_mean(outputs.embedding, organ, MAX_ORGANS)
+    pull = jax.nn.relu(_length(outputs.embedding - ops.gather(means, organ)) - _PULL_MARGIN) ** 2
+    # Only organs that touch need different embeddings: each point pushes against one neighbour's.
+    rival = jnp.where(same, 0, other).max(-1)
+    apart = _length(ops.gather(means, organ) - ops.gather(means, rival))
+    push = jax.nn.relu(_PUSH_MARGIN - apart) ** 2
+    return {
+        "edge": _weighted_mean(edge, weight[..., None] * (other > 0)),
+        "offset": _weighted_mean(_length(outputs.centre - centre, radius), weight),
+        "radius": _weighted_mean(jnp.abs(outputs.log_radius - jnp.log(radius)), weight),
+        "embedding": _weighted_mean(pull, weight) + _weighted_mean(push, weight * (rival > 0)),
+    }
+
+
+def _length(vectors: Float[Array, "*points dims"], unit: Array | float = 1.0) -> Array:
+    """The epsilon keeps the gradient finite at zero."""
+    return jnp.sqrt(jnp.square(vectors).sum(-1) / unit**2 + 1e-6)
+
+
+def _weighted_mean(values: Array, weights: Array) -> Scalar:
+    return (values * weights).sum() / jnp.maximum(weights.sum(), 1e-6)
