@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Mapping
 
 from phenojax.errors import InputError
+from phenojax.traits.stems import DIAMETER_METHODS
 
 # The first choice is the default: the one that measures best.
 METHODS: dict[str, tuple[str, ...]] = {
     "plant_height": ("stem_base", "z_range"),
     "pod_length": ("centreline", "shortest_path"),
     "pod_width": ("calipers", "shortest_path"),
+    "stem_diameter": DIAMETER_METHODS,
 }
 
 

@@ -7,9 +7,25 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
-from phenojax.io.classes import COUNTED_CLASSES, ClassTable, class_label
+from phenojax.geometry.strays import body_mask
+from phenojax.io.classes import COUNTED_CLASSES, ClassTable
+from phenojax.traits.canopy import canopy_traits
 from phenojax.traits.methods import with_defaults
-from phenojax.traits.table import needs_scale
+from phenojax.traits.organs import Organ, measure_organs
+from phenojax.traits.stems import StemTraits, measure_stems
+from phenojax.traits.table import PLANT_COLUMNS, needs_scale
+from phenojax.traits.totals import organ_totals
+
+_FEWEST_POINTS = 10
+_PIECE_SHARE = 0.0005  # a smaller piece, apart from the rest, is a floater
+_FLAGGED_UNLABELLED_SHARE = 0.02
+_NOTABLE_CLASS_SHARE = 0.01  # fewer points of a class, in no organ, are taken for specks
+_FLAGGED_UNGROUPED_SHARE = 0.2
+_ORGAN_WARNINGS = {
+    "poor_fit": "poor_organ_fits",
+    "outsize": "outsize_organs",
+    "few_points": "sparse_organs",
+}
 
 
 @dataclass(frozen=True)
@@ -32,22 +48,101 @@ def measure_plant(
     base_offset_mm: float = 0.0,
     crop: str | None = None,
 ) -> Measurements:
-    """Measures upright points, which are in millimetres if `scaled`."""
-    with_defaults(methods)
-    z = points[np.isin(classes, [i for i, n in class_table.items() if n[0] != "background"]), 2]
-    if not len(z):
+    """Measures upright points, which are in millimetres if `scaled`.
+
+    `base_offset_mm` is the length of stem hidden below what the scan shows.
+    """
+    methods = with_defaults(methods)
+    rows_of = {id_: np.flatnonzero(classes == id_) for id_ in class_table}
+    living = [id_ for id_, names in class_table.items() if names[0] != "background"]
+    size = sum(len(rows_of[id_]) for id_ in living)
+    if size < _FEWEST_POINTS:
         return Measurements({}, [], ["no_plant"])
-    plant: dict[str, float | int] = {"plant_height_mm": float(np.ptp(z)) + base_offset_mm}
-    organs: list[dict[str, Any]] = []
-    for id_, names in class_table.items():
-        if names[0] in COUNTED_CLASSES:
-            found = np.unique(instances[(classes == id_) & (instances > 0)])
-            if len(names) == 1:
-                plant[f"{names[0]}_count"] = len(found)
-            for instance in found:
-                centre = dict(zip("xyz", points[instances == instance].mean(0), strict=True))
-                organs.append(
-                    {"instance": int(instance), "organ": class_label(names), **centre, "flags": []}
-                )
-    plant = {name: value for name, value in plant.items() if scaled or not needs_scale(name)}
-    return Measurements(plant, organs, [] if scaled else ["no_scale"])
+    flags = [] if scaled else ["no_scale"]
+    if len(points) - sum(map(len, rows_of.values())) > _FLAGGED_UNLABELLED_SHARE * size:
+        flags.append("partly_labelled")
+
+    organs: list[Organ] = []
+    ungrouped = []
+    for id_ in living:
+        names, rows = class_table[id_], rows_of[id_]
+        if names[0] in ("stem", "main_stem"):
+            continue
+        grouped = rows[instances[rows] > 0]
+        organs += measure_organs(points.take(grouped, axis=0), instances[grouped], names, methods)
+        limit = max(_NOTABLE_CLASS_SHARE * size, _FLAGGED_UNGROUPED_SHARE * len(rows))
+        if names[0] in COUNTED_CLASSES and len(rows) - len(grouped) > limit:
+            flags.append("ungrouped_points")
+            ungrouped += [] if len(grouped) else [names[0]]
+    flags += [
+        _ORGAN_WARNINGS[f] for organ in organs for f in organ["flags"] if f in _ORGAN_WARNINGS
+    ]
+
+    stems = measure_stems(
+        points,
+        classes,
+        instances,
+        class_table,
+        scaled=scaled,
+        diameter_method=methods["stem_diameter"],
+    )
+    flags += stems.flags
+    organs += _branch_rows(stems, first_instance=int(instances.max(initial=0)) + 1)
+
+    columns = np.ascontiguousarray(points.T).take(np.concatenate([rows_of[i] for i in living]), 1)
+    body = columns.compress(body_mask(columns.T, _PIECE_SHARE), axis=1).T
+    if stems.base is None:
+        flags.append("no_stem_base")
+    ground = float(body[:, 2].min() if stems.base is None else stems.base[2]) - base_offset_mm
+    for organ in organs:
+        organ["height_mm"] = organ["z"] - ground
+    if methods["plant_height"] == "z_range":
+        height = float(np.ptp(columns[2])) + base_offset_mm
+    else:
+        height = float(body[:, 2].max()) - ground
+
+    plant = {"plant_height_mm": height, **_stem_traits(stems, base_offset_mm)}
+    plant |= organ_totals(organs, class_table, ungrouped, crop)
+    if any(f"{name}_count" not in plant for name in COUNTED_CLASSES):
+        flags.append("uncounted_classes")
+    if scaled:
+        canopy = canopy_traits(body)
+        plant |= canopy
+        flags += [] if canopy else ["flat_plant"]
+    plant = {name: plant[name] for name in PLANT_COLUMNS if name in plant}
+    if not scaled:
+        plant, organs = _without_lengths(plant), [_without_lengths(organ) for organ in organs]
+    return Measurements(plant, organs, list(dict.fromkeys(flags)))
+
+
+def _stem_traits(stems: StemTraits, base_offset_mm: float) -> dict[str, float]:
+    length, internodes = stems.main_stem_length, stems.internode_lengths
+    traits = {
+        "main_stem_length_mm": None if length is None else length + base_offset_mm,
+        "stem_diameter_mm": stems.diameter,
+        "stem_diameter_residual_mm": stems.diameter_residual,
+        "stem_diameter_arc_deg": stems.diameter_arc_deg,
+        "node_count": stems.node_count,
+        "branch_count": None if stems.branches is None else len(stems.branches),
+    }
+    if internodes is not None and len(internodes):
+        traits["internode_length_mm"] = float(np.mean(internodes))
+    return {name: value for name, value in traits.items() if value is not None}
+
+
+def _branch_rows(stems: StemTraits, first_instance: int) -> list[Organ]:
+    return [
+        {
+            "instance": instance,
+            "organ": "branch",
+            **dict(zip("xyz", branch.junction.tolist(), strict=True)),
+            "length_mm": branch.length,
+            "angle_deg": branch.angle_deg,
+            "flags": [],
+        }
+        for instance, branch in enumerate(stems.branches or [], start=first_instance)
+    ]
+
+
+def _without_lengths(row: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in row.items() if not needs_scale(name)}

@@ -67,7 +67,11 @@ PLANT_TRAITS = (
         "Leaf instances. On soybean, and on other compound leaves, these are leaflets.",
         "real tobacco, tomato and sorghum seedlings",
     ),
-    Trait("trifoliate_count", "Soybean only: compound leaves, each of up to three leaflets."),
+    Trait(
+        "trifoliate_count",
+        "Soybean only: `leaf_count` divided by three, rounded down, which leaves out the two "
+        "unifoliate leaves.",
+    ),
     Trait("leaf_area_mm2", "Sum of the leaves' one-sided areas.", "real maize leaves"),
     Trait("pod_count", "Pod instances.", ontology_ids=("CO_336:0000236",)),
     Trait(

@@ -1,0 +1,67 @@
+"""Telling a body from the stray points around it."""
+
+import numpy as np
+from jaxtyping import Bool, Float
+from scipy import ndimage
+
+from phenojax.geometry.axes import principal_axes
+
+_TOUCHING = np.ones((3, 3, 3), bool)
+_FEWEST_POINTS = 12  # fewer have no density to compare with
+_GRID_SPREADS = 5  # points farther out, in standard deviations, share the grid's border
+_MOST_CELLS_PER_SPREAD = 24
+_CELL_SPACINGS = 2
+_AREA_PER_SPREADS = 20  # area over the two largest spreads: 12 for a rectangle, 30 for a tube
+_NEAR_CELLS = 4
+_FEWEST_NEAR_POINTS = 5
+
+
+def body_mask(points: Float[np.ndarray, "points 3"], share: float) -> Bool[np.ndarray, " points"]:
+    """Picks the connected pieces that hold `share` of the points, and small ones close to them.
+
+    Occlusion cuts a body into pieces, so the largest alone would not do. Connection is judged on
+    a grid that follows the principal axes, which is far faster than a neighbour search.
+    """
+    keep = np.ones(len(points), bool)
+    if len(points) < _FEWEST_POINTS:
+        return keep
+    columns = np.ascontiguousarray(points.T)
+    centre, axes, spread = principal_axes(_core(columns).T)
+    if spread[1] <= 1e-9 * spread[0]:
+        return keep
+    spacing = np.sqrt(_AREA_PER_SPREADS * spread[0] * spread[1] / len(points))
+    size = max(_CELL_SPACINGS * spacing, spread[0] / _MOST_CELLS_PER_SPREAD)
+    reach = np.ceil(_GRID_SPREADS * spread / size)[:, None] + _NEAR_CELLS + 1
+    cells = (axes / size) @ columns
+    cells -= (axes @ centre / size)[:, None]
+    cells = np.floor(cells, out=cells).clip(-reach, reach - 1, out=cells)
+    low = cells.min(axis=1)
+    shape = (cells.max(axis=1) - low + 1).astype(int)
+    strides = np.array([shape[1] * shape[2], shape[2], 1.0])
+    cell = (strides @ cells - strides @ low).astype(int)
+
+    occupied = np.zeros(shape, bool)
+    occupied.ravel()[cell] = True
+    pieces, count = ndimage.label(occupied, _TOUCHING)
+    if count == 1:
+        return keep
+    piece = pieces.ravel()[cell]
+    sizes = np.bincount(piece)
+    kept = sizes >= min(max(share * len(points), 2), sizes.max())
+    doubtful = ~kept & (sizes >= _FEWEST_NEAR_POINTS)
+    if doubtful.any():
+        near = ndimage.maximum_filter(kept[pieces], 2 * _NEAR_CELLS + 1)
+        kept |= doubtful & (np.bincount(pieces[near], minlength=count + 1) > 0)
+    return kept[piece]
+
+
+def _core(columns: Float[np.ndarray, "3 points"]) -> Float[np.ndarray, "3 core"]:
+    """Without the far points, a few of which would turn and stretch the principal axes."""
+    for _ in range(3):
+        offsets = columns - columns.mean(axis=1)[:, None]
+        squared = np.einsum("ij,ij->j", offsets, offsets)
+        near = squared <= 12 * squared.mean()
+        if near.all():
+            break
+        columns = columns.compress(near, axis=1)
+    return columns

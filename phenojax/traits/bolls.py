@@ -1,0 +1,78 @@
+"""One boll's traits, from a smooth closed body fitted to its surface."""
+
+import numpy as np
+from jaxtyping import Float
+
+from phenojax.geometry.axes import aligned, principal_axes
+
+_FEWEST_POINTS = 20
+_MOST_POINTS = 1500
+_TOWARD_SPHERE = 2e-3
+_BUMP_SHARPNESS = 9.0
+_BUMP_STIFFNESS = 0.05
+_POOR_FIT_RESIDUAL = 0.15  # of the radius
+_LONGEST_PER_SEEN = 1.6  # a fit this much longer than the points has run away
+
+
+def _even_directions(count: int) -> Float[np.ndarray, "count 3"]:
+    z = 1 - (2 * np.arange(count) + 1) / count
+    turn = np.pi * (3 - np.sqrt(5)) * np.arange(count)
+    return np.stack([np.sqrt(1 - z * z) * np.cos(turn), np.sqrt(1 - z * z) * np.sin(turn), z], 1)
+
+
+_BUMPS, _RAYS = _even_directions(60), _even_directions(1000)
+
+
+def measure_boll(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float], list[str]]:
+    """Traits, in the points' unit, and flags.
+
+    The body is an ellipsoid with smooth bumps, which fade where the boll is hidden.
+    """
+    points, _ = aligned(points, _MOST_POINTS)
+    if len(points) < _FEWEST_POINTS:
+        return {}, ["few_points"]
+    unit = np.sqrt((points**2).sum() / len(points))
+    centre, to_body = _fit_ellipsoid(points / unit)
+    on_ball = (points / unit - centre) @ np.linalg.inv(to_body)
+    radius = np.linalg.norm(on_ball, axis=1) + 1e-12
+    design = _bumps(on_ball / radius[:, None])
+    stiffness = (_BUMP_STIFFNESS + 1e-4 * len(points)) * np.eye(len(_BUMPS))
+    heights = np.linalg.solve(design.T @ design + stiffness, design.T @ (radius - 1))
+    residual = np.std(radius - 1 - design @ heights)
+
+    reach = 1 + _bumps(_RAYS) @ heights
+    body = (_RAYS * reach[:, None]) @ to_body * unit
+    middle, axes, _ = principal_axes(body)
+    body = (body - middle) @ axes.T
+    length = np.ptp(body[:, 0])
+    if length > _LONGEST_PER_SEEN * np.ptp(points[:, 0]):
+        return {}, ["poor_fit"]
+    turns = np.linspace(0, np.pi, 18, endpoint=False)
+    traits = {
+        "length_mm": float(length),
+        "width_mm": float(np.ptp(body[:, 1:] @ [np.cos(turns), np.sin(turns)], axis=0).max()),
+        "volume_mm3": float(4 / 3 * np.pi * np.mean(reach**3) * np.linalg.det(to_body) * unit**3),
+    }
+    return traits, ["poor_fit"] if residual > _POOR_FIT_RESIDUAL else []
+
+
+def _bumps(directions: Float[np.ndarray, "rays 3"]) -> Float[np.ndarray, "rays bumps"]:
+    return np.exp(_BUMP_SHARPNESS * (directions @ _BUMPS.T - 1))
+
+
+def _fit_ellipsoid(
+    points: Float[np.ndarray, "points 3"],
+) -> tuple[Float[np.ndarray, "3"], Float[np.ndarray, "3 3"]]:
+    """Its centre, and the symmetric matrix that stretches the unit ball onto it."""
+    x, y, z = points.T
+    design = np.stack([x * x - z * z, y * y - z * z, 2 * x * y, 2 * x * z, 2 * y * z, x, y, z])
+    design = np.vstack([design, np.ones(len(points))])
+    ridge = np.diag([_TOWARD_SPHERE] * 5 + [1e-9] * 4) * len(points)
+    fit = np.linalg.solve(design @ design.T + ridge, design @ (points**2).sum(axis=1))
+    xx, yy, xy, xz, yz = fit[:5]
+    form = np.eye(3) - np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, -xx - yy]])
+    curvatures, axes = np.linalg.eigh(form)
+    curvatures = np.maximum(curvatures, 0.2)  # whatever the points are, it stays closed
+    centre = axes @ (axes.T @ fit[5:8] / curvatures) / 2
+    level = np.mean(((points - centre) @ axes) ** 2 @ curvatures)
+    return centre, axes * np.sqrt(level / curvatures) @ axes.T

@@ -1,0 +1,1 @@
+"""Leaf area, length, width and inclination."""

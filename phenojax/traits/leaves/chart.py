@@ -1,0 +1,84 @@
+"""Flat coordinates for a leaf's points: along the blade and across it.
+
+They need not keep lengths. They only have to give different places on the blade different
+coordinates, and its two faces the same ones.
+"""
+
+import numpy as np
+from jaxtyping import Float
+from scipy.spatial.distance import cdist
+
+from phenojax.geometry.bsplines import basis, smooth
+from phenojax.geometry.spine import Spine
+from phenojax.geometry.voxels import voxel_means
+
+_STRAP_ASPECT = 2.4
+_ARCH_OFFSET = 0.3  # an arch's centroid is this far off the blade, as a share of its spread
+_ROUND_ASPECT = 1.4
+_CELLS_PER_SPREAD = 3.5
+_MOST_CELLS = 300
+_STATIONS = 64
+
+
+def chart(points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "2 points"]:
+    """For points on their principal axes. The second coordinate is about zero on the midrib."""
+    spread = points.std(axis=0)
+    arched = (points**2).sum(axis=1).min() > (_ARCH_OFFSET * spread[0]) ** 2
+    if spread[0] > _STRAP_ASPECT * spread[1] or arched:
+        return _unrolled(points, spread[0])
+    flat = points[:, 0] + 1j * points[:, 1]
+    if spread[0] < _ROUND_ASPECT * spread[1]:
+        flat *= np.exp(-1j * _mirror_angle(flat))
+    return np.stack([flat.real, flat.imag])
+
+
+def _mirror_angle(flat: Float[np.ndarray, " points"]) -> float:
+    """Direction of the mirror line: a round or lobed leaf's midrib is not its longest axis."""
+    flat = flat / np.sqrt(np.mean(np.abs(flat) ** 2))
+    orders = np.arange(2, 6)
+    moments = np.cumprod([flat] * 5, axis=0)[1:].mean(axis=1) / (orders - 1)
+    angles = np.radians(np.arange(-90, 90, 2))
+    lopsided = ((moments * np.exp(-1j * np.outer(angles, orders))).imag ** 2).sum(axis=1)
+    # An ellipse has two mirror lines; the longer one wins.
+    return float(angles[np.argmin(lopsided + 1e-3 * np.sin(angles) ** 2)])
+
+
+def _unrolled(
+    points: Float[np.ndarray, "points 3"], spread: float
+) -> Float[np.ndarray, "2 points"]:
+    """Follows a long blade round its bend, and its cross direction through its twist."""
+    along = _order_along(points, spread)
+    size = 5
+    for _ in range(2):
+        curve = smooth(_shares(along), points, size, 0.05)
+        stations = basis(np.linspace(0, 1, _STATIONS), size).T @ curve
+        along, p, q = Spine.through(stations, np.array([0.0, 0.0, 1.0])).straighten(points)
+        width = np.sqrt(18 * np.mean(p * p + q * q)) + 1e-9 * spread
+        size = int(np.clip(np.ptp(along) / width + 3, 4, 14))
+
+    # A section's long direction, at twice its angle so that opposite points add up.
+    share = _shares(along)
+    doubled = smooth(share, np.stack([p * p - q * q, 2 * p * q], axis=1), size, 1.0)
+    places = np.linspace(0, 1, _STATIONS)
+    cos, sin = doubled.T @ basis(places, size)
+    twist = np.interp(share, places, np.unwrap(np.arctan2(sin, cos)) / 2)
+    return np.stack([along, p * np.cos(twist) + q * np.sin(twist)])
+
+
+def _order_along(
+    points: Float[np.ndarray, "points 3"], spread: float
+) -> Float[np.ndarray, " points"]:
+    """A value that rises from end to end: the slowest mode of diffusion over the blade."""
+    size = spread / _CELLS_PER_SPREAD
+    cells, cell = voxel_means(points, size)
+    if not 3 <= len(cells) <= _MOST_CELLS:
+        return points[:, 0]
+    closeness = 1 / (1 + cdist(cells, cells, "sqeuclidean") / (1.5 * size) ** 2) ** 4
+    scale = 1 / np.sqrt(closeness.sum(axis=1))
+    mode = np.linalg.eigh(closeness * scale * scale[:, None])[1][:, -2] * scale
+    mode *= np.copysign(1, mode @ cells[:, 0])
+    return np.arcsin(0.98 * (2 * _shares(mode) - 1))[cell]
+
+
+def _shares(values: Float[np.ndarray, " points"]) -> Float[np.ndarray, " points"]:
+    return (values - values.min()) / max(np.ptp(values), 1e-300)

@@ -1,0 +1,1 @@
+"""Pod length, width, thickness and seeds."""

@@ -1,0 +1,57 @@
+"""One pod's traits, from the tube fitted to it."""
+
+import numpy as np
+from jaxtyping import Float
+
+from phenojax.geometry.axes import aligned
+from phenojax.geometry.polylines import arc_lengths
+from phenojax.traits.pods.seeds import count_seeds
+from phenojax.traits.pods.tips import find_tips
+from phenojax.traits.pods.tube import fit_tube
+
+_FEWEST_POINTS = 30
+_FEWEST_FOR_SEEDS = 100
+_MOST_POINTS = 3000
+_PLACES = 129
+_HALF_WIDTH_PER_SPREAD = 1.35
+_LARGEST_HOLE = 0.15  # at an end, in half widths
+_POOR_FIT_NOISE = 0.2  # in half widths
+_WIDEST_PER_SEEN = 1.5  # a fit this much wider than the points has run away
+
+
+def measure_pod(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float], list[str]]:
+    """Traits, in the points' unit, and flags."""
+    points, _ = aligned(points, _MOST_POINTS)
+    if len(points) < _FEWEST_POINTS:
+        return {}, ["few_points"]
+    powers = np.vander(points[:, 0] / np.ptp(points[:, 0]), 3)
+    offsets = points[:, 1:] - powers @ np.linalg.solve(powers.T @ powers, powers.T @ points[:, 1:])
+    unit = _HALF_WIDTH_PER_SPREAD * np.sqrt((offsets**2).sum() / len(points))
+    if unit < 1e-3 * np.ptp(points[:, 0]):
+        return {}, ["poor_fit"]
+
+    tube = fit_tube(points / unit)
+    tips, hole = find_tips(tube)
+    along = np.linspace(tips[0], tips[1], _PLACES)
+    _, _, radius, ratio, _ = tube.sections(along)
+    # Where there are no points, the sections are only interpolated and must not set the width.
+    seen = np.bincount(np.searchsorted(along, tube.local[0]), minlength=_PLACES + 1)
+    seen = np.convolve(seen, np.ones(6), "same")[1:]
+    axes = np.stack([radius, radius * ratio])[:, seen >= seen.max() / 4]
+    if axes.max() > _WIDEST_PER_SEEN * np.hypot(*offsets.T).max() / unit:
+        return {}, ["poor_fit"]
+    traits = {
+        "length_mm": float(unit * arc_lengths(tube.centreline(along[::8]))[-1]),
+        "width_mm": float(2 * unit * axes.max()),
+        "thickness_mm": float(2 * unit * axes.min(axis=0).max()),
+    }
+    flags = []
+    if tube.noise > _POOR_FIT_NOISE:
+        flags.append("poor_fit")
+    elif len(points) < _FEWEST_FOR_SEEDS:
+        flags.append("few_points")
+    else:
+        traits["seed_count"] = count_seeds(along, radius * np.sqrt(ratio))
+    if hole > _LARGEST_HOLE:
+        flags.append("end_hidden")
+    return traits, flags

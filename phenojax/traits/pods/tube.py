@@ -1,0 +1,222 @@
+"""Fitting a bent, twisted tube with near-elliptic sections to a pod's points.
+
+Every section is fitted at once, with its centre, size, flatness and twist as smooth functions of
+the distance along the pod. A hidden flank is thereby bridged by its opposite and its neighbours,
+where an ellipse fitted to each slice alone would swing freely.
+
+Lengths are in units of about half the pod's width, and so are the priors.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from jaxtyping import Float
+from scipy.linalg import block_diag
+
+from phenojax.geometry.bsplines import basis, roughness, smooth
+from phenojax.geometry.spine import Spine
+
+_STATIONS = 40
+_COARSE_POINTS = 500
+_COARSE_STEPS, _FINE_STEPS = 4, 3
+_KNOT_SPACING = 0.42
+_END_CROWDING = 0.35  # how far the knots crowd toward the ends, where the profile is steep
+_CENTRE_SIZE, _TWIST_SIZE = 8, 4
+_SMALLEST_RADIUS = 0.03
+_OUTLIER_NOISES = 3.0
+_LEAST_NOISE = 0.004
+
+# Expected sizes of the differences between neighbouring coefficients.
+_CENTRE_BEND = 0.08
+_RADIUS_BEND = 0.15
+_RATIO_STEP = 0.08
+_TWIST_STEP, _TWIST_BEND = 0.5, 0.1
+# Expected departures of the outline from an ellipse: squarish, keeled, egg-shaped, flat-sided.
+_OUTLINE_SPREAD = np.array([0.06, 0.015, 0.02, 0.02])
+
+
+@dataclass(frozen=True)
+class Tube:
+    """A fitted tube, and the points that it was fitted to."""
+
+    spine: Spine
+    local: Float[np.ndarray, "3 points"]  # the points, straightened
+    span: tuple[float, float]
+    coefficients: Float[np.ndarray, " coefficients"]
+    size: int  # coefficients in the radius and in the ratio
+    noise: float  # robust spread of the points about the surface
+
+    def sections(self, along: Float[np.ndarray, " places"]) -> Float[np.ndarray, "5 places"]:
+        """The centre's two offsets, one semi-axis, the other's ratio to it, and the twist."""
+        bases = _bases(_knot_position(along, self.span), self.size)
+        return _sections(bases, self.coefficients, self.size)
+
+    def centreline(self, along: Float[np.ndarray, " places"]) -> Float[np.ndarray, "places 3"]:
+        return self.spine.bend(np.vstack([along, self.sections(along)[:2]]))
+
+
+def fit_tube(points: Float[np.ndarray, "points 3"]) -> Tube:
+    """Fits points that lie on their principal axes, sorted along the first."""
+    few = points[np.linspace(0, len(points) - 1, min(len(points), _COARSE_POINTS)).astype(int)]
+    spine = _polynomial_spine(few, 2)
+    local = spine.straighten(few)
+    size = int(np.clip(np.ptp(local[0]) / _KNOT_SPACING + 3, 8, 32))
+    coarse = _refine(spine, local, _first_guess(local, size), size, _COARSE_STEPS)
+
+    # The points' own middle leans toward the side that was seen; the fitted centres do not.
+    spine = _polynomial_spine(coarse.centreline(np.linspace(*coarse.span, _STATIONS)), 3)
+    start = coarse.coefficients.copy()
+    start[: 2 * _CENTRE_SIZE] = 0
+    return _refine(spine, spine.straighten(points), start, size, _FINE_STEPS)
+
+
+def section_offsets(
+    local: Float[np.ndarray, "3 points"], sections: Float[np.ndarray, "5 points"]
+) -> tuple[Float[np.ndarray, " points"], Float[np.ndarray, " points"]]:
+    """Each point's place on its section's two axes, the second stretched to make a circle."""
+    across, normal = local[1:] - sections[:2]
+    cos, sin = np.cos(sections[4]), np.sin(sections[4])
+    return cos * across + sin * normal, (cos * normal - sin * across) / sections[3]
+
+
+def _polynomial_spine(points: Float[np.ndarray, "points 3"], degree: int) -> Spine:
+    low, high = points[:, 0].min(), points[:, 0].max()
+    powers = np.vander((points[:, 0] - low) / (high - low), degree + 1)
+    curve = np.linalg.solve(powers.T @ powers, powers.T @ points)
+    stations = np.vander(np.linspace(0, 1, _STATIONS), degree + 1) @ curve
+    return Spine.through(stations, np.array([0.0, 0.0, 1.0]))
+
+
+def _first_guess(local: Float[np.ndarray, "3 points"], size: int) -> Float[np.ndarray, " all"]:
+    """One ellipse through the middle half of the pod, scaled to the points along the rest."""
+    _, p, q = local[:, local.shape[1] // 4 : 3 * local.shape[1] // 4]
+    design = np.stack([p * p - q * q, 2 * p * q, p, q, np.ones_like(p)])
+    toward_circle = np.diag([0.02, 0.02, 1e-6, 1e-6, 0]) * len(p)
+    conic = np.linalg.solve(design @ design.T + toward_circle, design @ (p * p + q * q))
+    flatness = np.hypot(conic[0], conic[1])
+    twist = np.arctan2(conic[1], conic[0]) / 2
+    flatness = np.clip(flatness, 0.1, 0.7)
+    e, f = flatness * np.cos(2 * twist), flatness * np.sin(2 * twist)
+    centre = np.linalg.solve([[1 - e, -f], [-f, 1 + e]], conic[2:4] / 2).clip(-0.7, 0.7)
+    section = np.array([*centre, 1, np.sqrt((1 - flatness) / (1 + flatness)), twist])
+
+    reach = np.hypot(*section_offsets(local, section[:, None]))
+    position = _knot_position(local[0], (local[0].min(), local[0].max()))
+    coefficients = np.append(np.repeat(section, _sizes(size)), np.zeros(len(_OUTLINE_SPREAD)))
+    coefficients[_blocks(size)[2]] = smooth(position, reach, size, 1.0)
+    return coefficients
+
+
+def _refine(
+    spine: Spine,
+    local: Float[np.ndarray, "3 points"],
+    coefficients: Float[np.ndarray, " all"],
+    size: int,
+    steps: int,
+) -> Tube:
+    """Robust Gauss-Newton steps on the points' distances from the surface."""
+    span = (float(local[0].min()), float(local[0].max()))
+    # Single precision halves the time, and is a thousand times finer than any scan.
+    single = local.astype(np.float32)
+    bases = _bases(_knot_position(local[0], span), size)
+    places = np.linspace(*span, 64)
+    profile_basis = basis(_knot_position(places, span), size)
+    interval = ((local[0] - span[0]) / (places[1] - places[0])).astype(int).clip(0, 62)
+    blocks, prior = _blocks(size), _prior(size)
+    jacobian = np.empty((len(coefficients), local.shape[1]), np.float32)
+
+    for _ in range(steps):
+        sections = _sections(bases, coefficients, size)
+        _, _, radius, ratio, twist = sections
+        x, y = section_offsets(single, sections)
+        reach = np.sqrt(x * x + y * y) + 1e-9
+        c, s = x / reach, y / reach
+        terms = _outline_terms(c, s)
+        outline = 1 + coefficients[-len(terms) :].astype(np.float32) @ terms
+        slope = np.diff(coefficients[blocks[2]] @ profile_basis) / (places[1] - places[0])
+        steep = s / ratio
+        to_distance = 1 / np.sqrt(c * c + steep * steep + (slope**2).astype(np.float32)[interval])
+        distance = (reach - radius * outline) * to_distance
+
+        middle = len(distance) // 2
+        noise = max(1.48 * float(np.partition(np.abs(distance), middle)[middle]), _LEAST_NOISE)
+        weight = 1 / np.sqrt(1 + (distance / (_OUTLIER_NOISES * noise)) ** 2)
+        cos, sin = np.cos(twist), np.sin(twist)
+        gain = weight * to_distance
+        effects = (
+            c * cos - steep * sin,
+            c * sin + steep * cos,
+            outline,
+            radius * s * steep,
+            radius * c * (steep - s * ratio),
+        )
+        for block, knots, effect in zip(blocks, bases, effects, strict=True):
+            np.multiply(knots, effect * gain, out=jacobian[block])
+        np.multiply(terms, radius * gain, out=jacobian[-len(terms) :])
+        normal = jacobian @ jacobian.T + noise**2 * prior
+        normal.flat[:: len(normal) + 1] += (noise / 0.3) ** 2  # damps what no point constrains
+        pull = jacobian @ (weight * distance) - noise**2 * (prior @ coefficients)
+        coefficients = coefficients + np.linalg.solve(normal, pull)
+    return Tube(spine, local, span, coefficients, size, noise)
+
+
+def _outline_terms(
+    c: Float[np.ndarray, " points"], s: Float[np.ndarray, " points"]
+) -> Float[np.ndarray, "terms points"]:
+    """Departures from an ellipse. All vanish on its axes, which so remain width and thickness."""
+    cc, ss = c * c, s * s
+    superellipse = -(cc * np.log(cc + 1e-12) + ss * np.log(ss + 1e-12))
+    return np.stack([superellipse, 10 * cc * ss * (cc - ss), 2.6 * c * ss, 2.6 * s * cc])
+
+
+def _knot_position(
+    along: Float[np.ndarray, " places"], span: tuple[float, float]
+) -> Float[np.ndarray, " places"]:
+    share = ((along - span[0]) / (span[1] - span[0])).clip(0, 1)
+    crowded = np.arcsin(0.99 * (2 * share - 1)) / (2 * np.arcsin(0.99)) + 0.5
+    return share + _END_CROWDING * (crowded - share)
+
+
+def _sizes(size: int) -> tuple[int, ...]:
+    return (_CENTRE_SIZE, _CENTRE_SIZE, size, size, _TWIST_SIZE)
+
+
+def _bases(t: Float[np.ndarray, " places"], size: int) -> list[Float[np.ndarray, "size places"]]:
+    by_size = {each: basis(t, each) for each in set(_sizes(size))}
+    return [by_size[each] for each in _sizes(size)]
+
+
+def _sections(
+    bases: list[Float[np.ndarray, "size places"]],
+    coefficients: Float[np.ndarray, " all"],
+    size: int,
+) -> Float[np.ndarray, "5 places"]:
+    sections = np.empty((5, bases[0].shape[1]), np.float32)
+    single = coefficients.astype(np.float32)
+    for row, block, knots in zip(sections, _blocks(size), bases, strict=True):
+        np.dot(single[block], knots, out=row)
+    np.maximum(sections[2], _SMALLEST_RADIUS, out=sections[2])
+    np.maximum(sections[3], 0.15, out=sections[3])
+    return sections
+
+
+@cache
+def _blocks(size: int) -> tuple[slice, ...]:
+    ends = np.cumsum(_sizes(size))
+    return tuple(slice(end - n, end) for end, n in zip(ends, _sizes(size), strict=True))
+
+
+@cache
+def _prior(size: int) -> Float[np.ndarray, "all all"]:
+    centre = roughness(_CENTRE_SIZE, 2) / _CENTRE_BEND**2
+    return block_diag(
+        centre,
+        centre,
+        roughness(size, 2) / _RADIUS_BEND**2,
+        roughness(size, 1) / _RATIO_STEP**2,
+        roughness(_TWIST_SIZE, 1) / _TWIST_STEP**2 + roughness(_TWIST_SIZE, 2) / _TWIST_BEND**2,
+        np.diag(_OUTLINE_SPREAD**-2.0),
+    )

@@ -1,0 +1,60 @@
+"""A plant's counts, sums and means over its organs."""
+
+from collections.abc import Collection
+from statistics import fmean
+
+from phenojax.io.classes import COUNTED_CLASSES, ClassTable
+from phenojax.traits.organs import Organ
+
+_FRUITING_FORMS = {"bud", "flower", "boll"}
+_POD_MEANS = {
+    "mean_pod_length_mm": "length_mm",
+    "mean_pod_width_mm": "width_mm",
+    "mean_pod_thickness_mm": "thickness_mm",
+    "seeds_per_pod": "seed_count",
+}
+_LEAST_MEASURED_SHARE = 0.5  # of the leaves or pods, for a total over all of them
+
+
+def organ_totals(
+    organs: list[Organ], class_table: ClassTable, ungrouped: Collection[str], crop: str | None
+) -> dict[str, float]:
+    """`ungrouped` names the classes whose points were not divided into organs."""
+    totals: dict[str, float] = {}
+    for name in COUNTED_CLASSES:
+        if _told_apart({name}, class_table) and name not in ungrouped:
+            totals[f"{name}_count"] = sum(organ["organ"] == name for organ in organs)
+    if _told_apart(_FRUITING_FORMS, class_table) and _FRUITING_FORMS.isdisjoint(ungrouped):
+        totals["fruiting_form_count"] = sum(
+            organ["organ"].split("|")[0] in _FRUITING_FORMS for organ in organs
+        )
+
+    if "leaf_count" in totals:
+        areas = [organ["area_mm2"] for organ in organs if "area_mm2" in organ]
+        if len(areas) >= _LEAST_MEASURED_SHARE * totals["leaf_count"]:
+            totals["leaf_area_mm2"] = float(sum(areas))
+        soybean_labels = any("pod" in names and len(names) > 1 for names in class_table.values())
+        if crop == "soybean" or (crop is None and (totals.get("pod_count") or soybean_labels)):
+            totals["trifoliate_count"] = totals["leaf_count"] // 3
+    if "pod_count" in totals:
+        totals |= _pod_totals([organ for organ in organs if organ["organ"] == "pod"])
+    return totals
+
+
+def _told_apart(wanted: set[str], class_table: ClassTable) -> bool:
+    """Whether some class ids stand for these organs, and none mixes them with others."""
+    ids = [set(names) for names in class_table.values() if not wanted.isdisjoint(names)]
+    return bool(ids) and all(names <= wanted for names in ids)
+
+
+def _pod_totals(pods: list[Organ]) -> dict[str, float]:
+    if not pods:
+        return {"seed_count": 0}
+    totals = {"lowest_pod_height_mm": min(pod["height_mm"] for pod in pods)}
+    sound = [pod for pod in pods if "poor_fit" not in pod["flags"]]
+    for mean, trait in _POD_MEANS.items():
+        if values := [pod[trait] for pod in sound if trait in pod]:
+            totals[mean] = fmean(values)
+    if sum("seed_count" in pod for pod in pods) >= _LEAST_MEASURED_SHARE * len(pods):
+        totals["seed_count"] = round(totals["seeds_per_pod"] * len(pods))
+    return totals
