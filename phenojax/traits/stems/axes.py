@@ -11,6 +11,7 @@ from phenojax.geometry.polylines import angle_between
 from phenojax.traits.stems.tree import StemTree
 
 _LOOK_RINGS = 7  # how far to look along each way out of a fork
+_STALK_LENGTH = 0.15  # of the plant's size
 
 
 @dataclass(eq=False)
@@ -30,7 +31,9 @@ class Axis:
         return found
 
     def cut_after(self, last: int) -> None:
-        """Makes the rings after this one a side axis."""
+        """Makes the rings after this one a side axis, unless that leaves too little of either."""
+        if not 2 <= last < len(self.rings) - 1:
+            return
         rest = Axis(self.rings[last + 1 :], self, last)
         rest.sides = [side for side in self.sides if side.fork > last]
         for side in rest.sides:
@@ -70,10 +73,13 @@ def _continuation(
 ) -> int:
     """The way out of a fork that is straightest and thickest, and carries most."""
     longest = max(tree.reach[ring] for ring in ways)
-    ways = [ring for ring in ways if tree.reach[ring] >= min(longest / 2, 5 * step)]
+    ways = [ring for ring in ways if tree.reach[ring] >= min(longest / 2, 3 * step)]
     if len(ways) == 1:
         return ways[0]
     arriving = tree.centres[behind[-2:][0]] - tree.centres[behind[-_LOOK_RINGS:][0]]
+
+    # Near the apex a petiole outweighs the stem, so that much bulk counts for little.
+    stalk = _STALK_LENGTH * np.median(tree.radii[behind[-_LOOK_RINGS:]])
 
     def merit(first: int) -> float:
         ahead = [first]
@@ -82,6 +88,6 @@ def _continuation(
         turn = angle_between(arriving, tree.centres[ahead[-1]] - tree.centres[behind[-2:][0]])
         thickness = np.log(np.median(tree.radii[ahead]))
         label = 3 * np.log(labelled[first] + step)
-        return float(2 * thickness + 1.5 * np.log(bulk[first] + 1e-12) - 1.5 * turn + label)
+        return float(2 * thickness + 1.5 * np.log(bulk[first] + stalk) - 2 * turn + label)
 
     return max(ways, key=merit)

@@ -21,18 +21,26 @@ class Bearing:
     foot: Float[np.ndarray, "organs 3"]  # the organ's point that faces that ring
     is_leaf: Bool[np.ndarray, " organs"]
     ends_in_leaf: Bool[np.ndarray, " rings"]  # true at the tips of petioles; needs no instances
+    near_organ: Bool[np.ndarray, " rings"]
+
+    @property
+    def has_petioles(self) -> bool:
+        """Whether the leaves mostly sit on stalks that are labelled stem."""
+        # A quarter, as only one of three leaflets may be at its petiole's very tip.
+        return bool(self.ends_in_leaf[self.ring[self.is_leaf]].sum() > 1 + self.is_leaf.sum() / 4)
 
 
 def find_bearing(sample: StemSample, tree: StemTree) -> Bearing:
     organs = sample.organs
-    ends_in_leaf = np.zeros(len(tree.centres), bool)
+    ends_in_leaf, near_organ = np.zeros((2, len(tree.centres)), bool)
     if not len(organs.points):
-        return Bearing(organs.organ, organs.points, organs.is_leaf, ends_in_leaf)
+        return Bearing(organs.organ, organs.points, organs.is_leaf, ends_in_leaf, near_organ)
     rings = np.array(tree.order[1:])
     is_tip = np.array([not tree.children[ring] for ring in rings])
     distance, cell = nearest(organs.points, tree.centres[rings], _NEIGHBOURS)
     distance -= tree.radii[rings, None]
-    ends_in_leaf[rings] = is_tip & organs.is_leaf[cell[:, 0]] & (distance[:, 0] < _REACH)
+    near_organ[rings] = distance[:, 0] < _REACH
+    ends_in_leaf[rings] = is_tip & organs.is_leaf[cell[:, 0]] & near_organ[rings]
 
     # Organs also touch stems in passing. They are borne by an end, and mostly on a stalk's tip.
     cost = (
@@ -44,7 +52,9 @@ def find_bearing(sample: StemSample, tree: StemTree) -> Bearing:
     row, cell = row[by_cost], cell[row, column][by_cost]
     best = np.unique(organs.organ[cell], return_index=True)[1]
     cell = cell[best]
-    return Bearing(rings[row[best]], organs.points[cell], organs.is_leaf[cell], ends_in_leaf)
+    return Bearing(
+        rings[row[best]], organs.points[cell], organs.is_leaf[cell], ends_in_leaf, near_organ
+    )
 
 
 def _inwardness(

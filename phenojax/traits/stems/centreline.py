@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float
-from scipy.ndimage import gaussian_filter1d, median_filter
+from jaxtyping import Bool, Float
+from scipy.ndimage import binary_dilation, gaussian_filter1d, median_filter, percentile_filter
+from scipy.spatial import KDTree
 
 from phenojax.geometry.circles import robust_circles
 from phenojax.geometry.neighbours import nearest
@@ -39,30 +40,42 @@ class Tube:
         line = resample(self.line, spacing)
         return Tube(line, self.radius_at(np.linspace(0, self.length, len(line))))
 
+    def reversed(self) -> "Tube":
+        return Tube(self.line[::-1], self.radii[::-1])
 
-def centre_tube(rough: Tube, points: Float[np.ndarray, "points 3"], step: float) -> Tube:
-    """The axis of circles fitted along the path: unlike centroids, they ignore a hidden side."""
-    radii = median_filter(rough.radii, 9, mode="mirror")
-    tube = Tube(_smoothed(rough.line, 1.5), radii).even(step)
-    distance, vertex = nearest(tube.line, points, 1)
-    points = points[distance[:, 0] < 3 * tube.radii[vertex[:, 0]] + 3 * step]
-    thinned = points[:: 1 + len(points) // _MAX_POINTS]
-    for _ in range(_PASSES):
-        tube = _recentred(tube, thinned, step)
-    tube = _ended(tube, points, step)
-    tube = _ended(Tube(tube.line[::-1], tube.radii[::-1]), points, step)
-    return Tube(tube.line[::-1], tube.radii[::-1])
+    def with_end(self, kept_length: float, end: Float[np.ndarray, "3"]) -> "Tube":
+        """Follows this tube for `kept_length`, then runs straight to a new end."""
+        keep = arc_lengths(self.line) < kept_length * (1 - 1e-9)
+        line = np.vstack([self.line[keep], points_at(self.line, kept_length), end])
+        return Tube(line, np.append(self.radii[keep], [self.radii[-1]] * 2))
 
-
-def _smoothed(
-    line: Float[np.ndarray, "vertices 3"], sigma: float
-) -> Float[np.ndarray, "vertices 3"]:
-    margin = int(4 * sigma) + 1
-    padded = np.pad(line, ((margin, margin), (0, 0)), mode="reflect", reflect_type="odd")
-    return gaussian_filter1d(padded, sigma, axis=0)[margin:-margin]
+    def is_near(
+        self, points: Float[np.ndarray, "points 3"], margin: float
+    ) -> Bool[np.ndarray, " points"]:
+        """Whether each point is within twice the radius, plus the margin, of a vertex."""
+        reach = 2 * self.radii + margin
+        distance, vertex = KDTree(self.line).query(points, distance_upper_bound=reach.max())
+        return distance < reach.take(vertex, mode="clip")
 
 
-def _recentred(tube: Tube, points: Float[np.ndarray, "points 3"], step: float) -> Tube:
+@dataclass(frozen=True)
+class Sections:
+    """A circle fitted across a tube at each of its vertices."""
+
+    centres: Float[np.ndarray, "vertices 3"]
+    radii: Float[np.ndarray, " vertices"]
+    centroids: Float[np.ndarray, "vertices 3"]
+    seen: Bool[np.ndarray, " vertices"]  # has enough points
+    is_round: Bool[np.ndarray, " vertices"]  # and most of them lie on the circle
+
+    @property
+    def show_wall(self) -> bool:
+        """False for a scan too noisy or too sparse to show the stem as a ring."""
+        return bool(self.is_round.sum() >= max(3, self.seen.sum() / 2))
+
+
+def fit_sections(tube: Tube, points: Float[np.ndarray, "points 3"], step: float) -> Sections:
+    """The tube's vertices must be `step` apart."""
     count = len(tube.line)
     tangents = unit(np.gradient(_smoothed(tube.line, 1), axis=0))
     planes = cross_sections(tangents)
@@ -73,20 +86,48 @@ def _recentred(tube: Tube, points: Float[np.ndarray, "points 3"], step: float) -
     inside &= np.abs(np.einsum("ij,ij->i", offset, tangents[section])) < step
     flat, section = flat[inside], section[inside]
     sizes = np.bincount(section, minlength=count)
-
+    sums = np.column_stack([np.bincount(section, column, count) for column in flat.T])
     centres, radii, on_circle = robust_circles(flat, section, tube.radii)
     seen = sizes >= _MIN_SECTION_POINTS
-    good = seen & (on_circle > 0.6) & (np.abs(radii / tube.radii - 1) < 0.35)
-    if good.sum() >= max(3, seen.sum() / 2):
-        line = (tube.line + np.einsum("ij,ijk->ik", centres, planes))[good]
-        return Tube(
-            _with_ends(line, tube.line),
-            np.pad(median_filter(radii[good], 5, mode="mirror"), 1, "edge"),
-        ).even(step)
-    # Too noisy or too sparse to show a ring: the middle of the points is the best there is.
-    middles = np.column_stack([np.bincount(section, column, count) for column in flat.T])
-    line = tube.line + np.einsum("ij,ijk->ik", middles / np.maximum(sizes, 1)[:, None], planes)
-    return Tube(_smoothed(line, 1.2), tube.radii)
+    return Sections(
+        tube.line + np.einsum("ij,ijk->ik", centres, planes),
+        radii,
+        tube.line + np.einsum("ij,ijk->ik", sums / np.maximum(sizes, 1)[:, None], planes),
+        seen,
+        seen & (on_circle > 0.6) & (radii > 0.5 * tube.radii) & (radii < 1.5 * tube.radii),
+    )
+
+
+def centre_tube(rough: Tube, points: Float[np.ndarray, "points 3"], step: float) -> Tube:
+    """The axis of circles fitted along the path: unlike centroids, they ignore a hidden side."""
+    # Forks only ever thicken a ring, so a low rank is the axis's own radius.
+    radii = percentile_filter(rough.radii, 35, 9, mode="mirror")
+    tube = Tube(_smoothed(rough.line, 1.5), radii).even(step)
+    points = points[tube.is_near(points, 2 * step)]
+    points = points[:: 1 + len(points) // _MAX_POINTS]
+    for _ in range(_PASSES):
+        tube = _recentred(tube, fit_sections(tube, points, step), step)
+    return tube
+
+
+def _smoothed(
+    line: Float[np.ndarray, "vertices 3"], sigma: float
+) -> Float[np.ndarray, "vertices 3"]:
+    margin = int(4 * sigma) + 1
+    padded = np.pad(line, ((margin, margin), (0, 0)), mode="reflect", reflect_type="odd")
+    return gaussian_filter1d(padded, sigma, axis=0)[margin:-margin]
+
+
+def _recentred(tube: Tube, sections: Sections, step: float) -> Tube:
+    if not sections.show_wall:
+        return Tube(_smoothed(sections.centroids, 1.2), tube.radii)
+    fitted = sections.is_round
+    radii = tube.radii.copy()
+    radii[fitted] = median_filter(sections.radii[fitted], 5, mode="mirror")
+    # A few failed sections, as at a fork, are bridged. A long run of them keeps its old course.
+    keep = ~binary_dilation(fitted, iterations=3) | fitted
+    line = np.where(fitted[:, None], sections.centres, tube.line)[keep]
+    return Tube(_with_ends(line, tube.line), np.pad(radii[keep], 1, "edge")).even(step)
 
 
 def _with_ends(
@@ -102,7 +143,7 @@ def _with_ends(
     return np.vstack([ends[0], line, ends[1]])
 
 
-def _ended(tube: Tube, points: Float[np.ndarray, "points 3"], step: float) -> Tube:
+def end_at_rim(tube: Tube, points: Float[np.ndarray, "points 3"], step: float) -> Tube:
     """Moves the last vertex to the middle of the rim, which may be cut at a slant."""
     radius = tube.radii[-1]
     back = min(step + radius, tube.length / 3)
@@ -122,8 +163,4 @@ def _ended(tube: Tube, points: Float[np.ndarray, "points 3"], step: float) -> Tu
     rim = np.zeros(_END_SECTORS)
     np.maximum.at(rim, sector, np.where(along <= stop, along, 0))
     reached = rim[(rim > 0) & (rim >= stop - 2 * radius)]
-    end = anchor + direction * reached.mean()
-    keep = arc_lengths(tube.line) < tube.length - back
-    return Tube(
-        np.vstack([tube.line[keep], anchor, end]), np.append(tube.radii[keep], [radius] * 2)
-    )
+    return tube.with_end(tube.length - back, anchor + direction * reached.mean())

@@ -7,11 +7,10 @@ from jaxtyping import Float, Int
 
 from phenojax.errors import InputError
 from phenojax.io.classes import ClassTable
-from phenojax.traits.stems.apex import end_main_stem
+from phenojax.traits.stems.apex import trace_main_stem
 from phenojax.traits.stems.axes import split_axes
 from phenojax.traits.stems.bearing import find_bearing
 from phenojax.traits.stems.branches import select_branches
-from phenojax.traits.stems.centreline import Tube, centre_tube
 from phenojax.traits.stems.diameter import DIAMETER_METHODS, measure_diameter
 from phenojax.traits.stems.forks import trace_forks
 from phenojax.traits.stems.nodes import find_nodes
@@ -71,11 +70,8 @@ def measure_stems(
     main = split_axes(tree, step)
     if len(main.rings) < 3:
         return StemTraits(flags=["too_few_stem_points"])
-    labelled = sample.has_main_label
-    wall = sample.fine[sample.fine_is_main] if labelled else sample.fine
     bearing = find_bearing(sample, tree)
-    end_main_stem(sample, tree, main, bearing)
-    stem = centre_tube(Tube(tree.centres[main.rings], tree.radii[main.rings]), wall, step)
+    stem = trace_main_stem(sample, tree, main, bearing)
     forks = trace_forks(tree, main, stem.line, step)
     nodes = find_nodes(sample, stem, main, forks, bearing)
     branches = [

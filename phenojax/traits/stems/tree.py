@@ -52,7 +52,7 @@ def grow_tree(sample: StemSample) -> StemTree:
     start, stop = np.concatenate([skeleton.edges, skeleton.edges[:, ::-1]]).T
     length = np.linalg.norm(skeleton.centres[start] - skeleton.centres[stop], axis=1)
     scanned = _Links(start, stop, length * (resistance[start] + resistance[stop]) / 2)
-    bridges = _bridges(skeleton, main_share, sample.step)
+    bridges = _bridges(skeleton, main_share, resistance, sample.step)
 
     def grow(base: int, descent_cost: float) -> StemTree:
         fall = unit(skeleton.centres[bridges.start] - skeleton.centres[bridges.stop])[:, 2]
@@ -93,7 +93,12 @@ def _ring_radii(
     return np.sqrt(np.maximum(2 * widest, (sample.spacing / 6) ** 2))
 
 
-def _bridges(skeleton: Skeleton, main_share: Float[np.ndarray, " rings"], step: float) -> _Links:
+def _bridges(
+    skeleton: Skeleton,
+    main_share: Float[np.ndarray, " rings"],
+    resistance: Float[np.ndarray, " rings"],
+    step: float,
+) -> _Links:
     """Ways across gaps. One is cheap if it is short and continues the ends that it joins."""
     centres = skeleton.centres
     solid = np.bincount(skeleton.fragment[skeleton.ring])[skeleton.fragment] >= _MIN_FRAGMENT_CELLS
@@ -114,6 +119,11 @@ def _bridges(skeleton: Skeleton, main_share: Float[np.ndarray, " rings"], step: 
     arriving = np.where(skeleton.is_end[target], np.maximum(arriving, 0.6), 0.6)
     cost = _GAP_COST * length * (1 + 5 * (1 - leaving)) * (1 + 2 * (1 - arriving))
     cost *= np.sqrt(length / (2 * step)) * (1 - 0.8 * main_share[end] * main_share[target])
+    # Two ends that face each other are one axis, and nearly as good a way as if it were scanned.
+    resistance = skeleton.surroundings(3) @ resistance
+    askew = 2 - leaving - arriving
+    facing = length * np.maximum(resistance[end], resistance[target]) * (1.5 + (askew / 0.1) ** 2)
+    cost = np.where(arriving > 0.8, np.minimum(cost, facing), cost)
     apart = skeleton.fragment[end] != skeleton.fragment[target]
     keep = (length > 0) & (length < _MAX_GAP) & (apart | (leaving > 0.8))
     end, target, cost = end[keep], target[keep], cost[keep]
