@@ -14,13 +14,13 @@ from phenojax.simulation.placement import Leeway, Placement
 from phenojax.simulation.plant import Plant
 from phenojax.simulation.surface import Surface
 
-_LEEWAY = Leeway(attempts=7, turn=0.17, shrink=0.93)
+_LEEWAY = Leeway(attempts=13, turn=0.13, shrink=0.95)
 _JOINT_MM = 2.5
 
 # Half of a cotton leaf as seen from the petiole: the middle lobe's tip, then sinuses and the
 # tips of two more lobes in turn, the basal ear, and the notch.
 _LOBE_ANGLES = np.radians([0, 25, 47, 73, 96, 122, 148, 168])
-_LOBED_RADII = np.array([1.0, 0.55, 0.86, 0.52, 0.66, 0.46, 0.42, 0.12])
+_LOBED_RADII = np.array([1.0, 0.52, 0.88, 0.50, 0.68, 0.46, 0.42, 0.12])
 _UNLOBED_RADII = np.array([1.0, 0.78, 0.70, 0.61, 0.55, 0.49, 0.41, 0.13])
 _PLEATS = np.array([0, 1, 0, 0.8, 0, 0.3, 0.2, 0.4])
 
@@ -68,7 +68,7 @@ def lobed_outlines(rng: np.random.Generator, lobing: Float[np.ndarray, " blades"
     mirror = np.abs(np.arange(-7, 8))
     radius = half[:, mirror] * scatter(rng, 0.06, (count, 15))
     angle = _LOBE_ANGLES[mirror] * np.sign(np.arange(7, -8, -1)) + rng.normal(0, 0.03, (count, 15))
-    pleat = (depth * _PLEATS)[:, mirror] * rng.normal(0.06, 0.07, (count, 15))
+    pleat = (depth * _PLEATS)[:, mirror] * rng.normal(0.05, 0.12, (count, 15))
     radius, angle, pleat = (_with_midpoints(each)[:, None] for each in (radius, angle, pleat))
     ring = np.array([0, 0.25, 0.48, 0.68, 0.86, 1])[:, None]
     x, y = ring * radius * np.cos(angle), ring * radius * np.sin(angle)

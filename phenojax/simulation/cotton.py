@@ -55,8 +55,8 @@ class Life:
 
 
 def draw_life(rng: np.random.Generator, shedding_percent: float | None = None) -> Life:
-    vigour = rng.beta(0.9, 2.0)
-    count = int(rng.uniform(12, 18) + 8 * vigour)
+    vigour = rng.beta(0.7, 1.6)
+    count = int(rng.uniform(12, 18) + 10 * vigour)
     rank = np.arange(count)
     node_day = np.where(rank > 0, 4 + _DAYS_PER_NODE * rank, -8.0)
     first_fruiting = int(rng.integers(4, 9 if count > 14 else 7))
@@ -73,7 +73,7 @@ def draw_life(rng: np.random.Generator, shedding_percent: float | None = None) -
     )
     bud_day = np.where(is_vegetative[:, None] & (step < 2), np.inf, site_day)
 
-    drawn_percent = rng.uniform(35, 78)
+    drawn_percent = rng.uniform(30, 75)
     percent = drawn_percent if shedding_percent is None else shedding_percent
     # Outer and upper sites go first. At least one fruit stays, so that every period comes.
     risk = 0.5 * step + rank[:, None] / count + rng.normal(0, 0.5, bud_day.shape)
@@ -121,7 +121,7 @@ def cotton_on(life: Life, day: float, *, leafless: bool = False) -> Plant:
     count = len(life.node_day)
     azimuth = rng.choice([-1, 1]) * np.radians(135) * np.arange(count) + rng.uniform(0, 2 * np.pi)
     azimuth += rng.normal(0, 0.25, count)
-    leaf_mm = rng.uniform(75, 125) * (1 + 0.55 * life.vigour)
+    leaf_mm = rng.uniform(70, 115) * (1 + 0.75 * life.vigour)
     cell_mm = leaf_mm * np.interp(day, [0, 50], [0.4, 1]) / 28
     plant = Plant(placing, _main_stem(rng, life, day, azimuth), cell_mm)
     branches = _add_branches(plant, rng, life, day, azimuth)
@@ -152,14 +152,14 @@ def _main_stem(
     profile = np.interp(
         np.arange(count), [1, 8, count - 4, count], [rng.uniform(0.3, 0.8), 1.15, 1.15, 0.7]
     )
-    lengths = rng.uniform(32, 56) * (1 + 0.2 * life.vigour) * profile * scatter(rng, 0.15, count)
+    lengths = rng.uniform(28, 52) * (1 + 0.3 * life.vigour) * profile * scatter(rng, 0.15, count)
     lengths[0] = rng.uniform(25, 75)
     lengths *= _grown(day - life.node_day, 18)
     zigzag = -bearing(azimuth) * rng.uniform(0.01, 0.1)
     arch = rng.normal(0, log_uniform(rng, 0.06, 0.45) / count, 3) * [1, 1, 0]
     bends = rng.normal(0, 0.025, (count, 3)) + arch
     bends[1:] += np.diff(zigzag, axis=0, prepend=0)[:-1]
-    final_mm = rng.uniform(3.8, 6.5) + 4.5 * life.vigour
+    final_mm = rng.uniform(3.4, 6) + 5.5 * life.vigour
     return shoots(
         np.zeros((1, 3)),
         unit(UP + rng.normal(0, 0.08, (1, 3))),
@@ -194,7 +194,7 @@ def _add_branches(
     bends += rng.normal(0, 0.1, (*shape, 3))
     bends[:, 0] = 0
     parents = Nodes.of(plant.main_stem)
-    thickness = rng.uniform(1.7, 2.9) * np.where(life.is_vegetative, 1.3, 1)
+    thickness = rng.uniform(1.5, 2.7) * np.where(life.is_vegetative, 1.3, 1)
     radius_mm = thickness * np.interp(day - life.site_day[:, 0], [0, 30], [0.5, 1])
     radius_mm = np.minimum(radius_mm, 0.85 * parents.radius_mm)
     branches = shoots(
@@ -253,7 +253,7 @@ def _add_leaves(
         nodes.xyz,
         bearing(side, rise.clip(-0.4, 1.3)),
         petiole_mm,
-        (0.55 + length_mm / 110) * rng.uniform(0.8, 1.3),
+        (0.55 + length_mm / 110) * rng.uniform(0.7, 1.25),
         sag=rng.uniform(-0.25, 0.4),
     )
     petioles = plant.add_axes(petioles, nodes.radius_mm)
@@ -264,7 +264,7 @@ def _add_leaves(
         fold=rng.uniform(-0.15, 0.3),
         cup=rng.uniform(-0.7, 0.2),
         disorder=rng.uniform(0.18, 0.42),
-        wrinkle=rng.uniform(0.03, 0.12),
+        wrinkle=rng.uniform(0.04, 0.15),
     )
     lobing = rng.uniform(0.6, 1.15) * rng.uniform(0.5, 1.1, count) * np.interp(rank, [1, 4], [0, 1])
     outlines = lobed_outlines(rng, lobing)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from phenojax.io.classes import BOLL, BUD, FLOWER, STEM
 from phenojax.simulation.axes import Axes, Nodes
@@ -19,6 +19,7 @@ BUD_DAYS = 21.0  # from a visible bud to its flower
 FLOWER_DAYS = 5.0  # until the wilted petals fall
 _BOLL_GROWTH_DAYS = 16.0
 
+_CLINGING_SPLAY = 0.22
 _LEEWAY = Leeway(attempts=12, turn=0.2)
 _HEIGHTS = (0.5 - 0.5 * np.cos(np.linspace(0, np.pi, 15)))[:, None]
 _AROUND = np.linspace(0, 2 * np.pi, 31)
@@ -47,10 +48,10 @@ def add_fruit(
     is_open = age_days > open_day
     full_day = BUD_DAYS + FLOWER_DAYS + _BOLL_GROWTH_DAYS
     size = scatter(rng, 0.07, count) * (1.06 - 0.06 * np.minimum(position, 3))
-    boll_mm = rng.uniform(32, 50)
+    boll_mm = rng.uniform(34, 54)
     days = [0, BUD_DAYS, BUD_DAYS + FLOWER_DAYS, full_day]
     length = size * np.interp(age_days, days, [4, 17, 0.55 * boll_mm, boll_mm])
-    width = length * np.where(label == BUD, 0.6, rng.uniform(0.68, 0.92))
+    width = length * np.where(label == BUD, 0.6, rng.uniform(0.7, 0.95))
     length = np.where(label == FLOWER, size * rng.uniform(40, 58), length)
     bloom = np.interp(age_days - BUD_DAYS, [0, 1, 2.5, FLOWER_DAYS], [0.5, 1.25, 0.9, 0.35])
     width = np.where(label == FLOWER, length * bloom, width)
@@ -58,13 +59,20 @@ def add_fruit(
     bodies = _bodies(rng, label, is_open, length, width)
 
     bract_mm = size * rng.uniform(28, 44) * np.interp(age_days, [0, BUD_DAYS], [0.33, 1])
-    girth_mm = np.where(label == BOLL, np.maximum(0.5 * width + 1, 0.3 * bract_mm), 0.3 * bract_mm)
+    girth_mm = np.where(
+        label == BOLL, np.maximum(0.5 * width + 0.5, 0.3 * bract_mm), 0.3 * bract_mm
+    )
+    girth_mm *= np.where(is_open, 0.7, 1)  # the cotton spills over its dry bracts
     closure = np.select([label == BUD, label == FLOWER, is_open], [0.85, -0.2, -0.1], 0.15)
-    bracts, bract_inset = _bracts(rng, bract_mm * np.where(is_open, 0.5, 1), girth_mm, closure)
+    splay = rng.exponential(rng.uniform(0.03, 0.2), (3, count)).clip(max=0.7)
+    bract_mm *= np.where(is_open, 0.5, 1)
+    bracts, bract_inset = _bracts(rng, bract_mm, girth_mm, closure, splay)
 
     hanging = rng.uniform(0.1, 1.3) - 0.5 * is_open[:, None]
     heading = unit(0.6 * nodes.direction + UP * hanging + rng.normal(0, 0.4, (count, 3)))
-    stalk_mm = nodes.radius_mm + rng.uniform(8, 20) * scatter(rng, 0.25, count) * bract_mm / 35
+    stalk_mm = nodes.radius_mm + rng.uniform(7, 18) * scatter(rng, 0.25, count) * (
+        0.3 + girth_mm / 22
+    )
     stalk_radii = (0.6 + girth_mm / 14)[:, None] * [0.85, 1.25]
     stalks = Axes(nodes.xyz, heading[:, None], stalk_mm[:, None], stalk_radii)
     frame, origin = frames(heading, rng.normal(size=(count, 3))), stalks.joints[:, -1]
@@ -72,12 +80,15 @@ def add_fruit(
     body_grid = posed(_revolved(bodies.radius_mm, _AROUND, bodies.height_mm), frame, origin)
     is_flower = label == FLOWER
     inset = np.where(is_flower[:, None, None], 1 - _HEIGHTS, 1) * width[:, None, None] / 4
-    body = Surface.from_grid(body_grid, inset, label)
-    pieces = [replace(body, is_sheet=is_flower[body.part]), stalks.surface(STEM)]
-    pieces += [
-        Surface.from_grid(posed(grid, frame, origin), bract_inset, label, is_sheet=True)
-        for grid in bracts
-    ]
+    # Bracts that lie against a green boll hide it, and their own inner face, from any scanner.
+    clinging = (label == BOLL) & ~is_open & (splay < _CLINGING_SPLAY)
+    low = bodies.height_mm[:, 1:, 1::2] < 0.42 * bract_mm[:, None, None]
+    hidden = low & np.repeat(clinging.T, len(_AROUND) // 6, axis=1)[:, None]
+    body = Surface.from_grid(body_grid, inset, label, is_sheet=is_flower, hidden=hidden)
+    pieces = [body, stalks.surface(STEM)]
+    for grid, clings in zip(bracts, clinging, strict=True):
+        inset = np.where(clings[:, None, None], girth_mm[:, None, None], bract_inset)
+        pieces.append(Surface.from_grid(posed(grid, frame, origin), inset, label, is_sheet=~clings))
     surface = Surface.join(pieces)
     section = np.pi * (bodies.radius_mm[..., :-1] ** 2).mean(axis=2)
     volume = np.trapezoid(section, bodies.height_mm.mean(axis=2), axis=1)
@@ -98,7 +109,7 @@ def add_fruit(
 def _bodies(
     rng: np.random.Generator,
     label: Int[np.ndarray, " fruits"],
-    is_open: np.ndarray,
+    is_open: Bool[np.ndarray, " fruits"],
     length_mm: Float[np.ndarray, " fruits"],
     width_mm: Float[np.ndarray, " fruits"],
 ) -> _Bodies:
@@ -115,7 +126,7 @@ def _bodies(
     lumps = np.zeros((len(label), len(_HEIGHTS), len(_AROUND)))
     for waves in (1, 2, 3):
         lumps += np.sin(waves * _AROUND + rng.normal(0, 5, each) * (_HEIGHTS + 1))
-    lumps *= np.where(is_open, 0.06, 0.012)
+    lumps *= np.where(is_open, 0.06, 0.018)
     notch = np.where(is_flower, 0.2 * groove * _HEIGHTS**2, 0)
     return _Bodies(
         profile * (1 - depth * groove + lumps) * width_mm.reshape(each) / 2,
@@ -128,6 +139,7 @@ def _bracts(
     length_mm: Float[np.ndarray, " fruits"],
     girth_mm: Float[np.ndarray, " fruits"],
     closure: Float[np.ndarray, " fruits"],
+    splay: Float[np.ndarray, "3 fruits"],
 ) -> tuple[Float[np.ndarray, "3 fruits rows columns 3"], Float[np.ndarray, "fruits rows columns"]]:
     """Three bracts around each fruit, and their inset. At a `closure` of 1 their tips meet."""
     each = (3, len(length_mm), 1, 1)
@@ -139,11 +151,11 @@ def _bracts(
     reach = reach * scatter(rng, 0.15, each)
     # Where two bracts meet they stand out as a wing, with an ear that hangs below the base.
     wing = rng.uniform(0.1, 0.5) * scatter(rng, 0.45, each) * np.abs(side) ** 3
-    flare = rng.exponential(rng.uniform(0.03, 0.2), each).clip(max=0.7) * reach**1.5
+    flare = splay.reshape(each) * reach**1.5
     spread = np.sqrt(np.minimum(along / 0.2, 1))
     radius = girth * spread * (1 + wing) * (1 - closure[:, None, None] * reach**1.5)
     height = length * (reach * (1 - 0.6 * flare) - spread * (0.08 + 0.35 * wing))
-    angle = (np.arange(3).reshape(3, 1, 1, 1) + 0.49 * side) * 2 * np.pi / 3
+    angle = (np.arange(3).reshape(3, 1, 1, 1) + 0.5 + 0.495 * side) * 2 * np.pi / 3
     inset = 0.2 * length * (1 - side**2) * (1 - along**2)
     return _revolved(radius + length * flare, angle, height), inset
 

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from phenojax.simulation.surface import Surface, mapped
 
-_PROBES_PER_CELL = 2.0
+_PROBES_PER_CELL = 2.5
 _AXIS_BITS = 14
 _PART_BITS = 16
 
@@ -62,6 +62,7 @@ class Space:
         arm = xyz - anchors.take(part, axis=1)
         reach = np.broadcast_to(joint_mm + self.cell_mm, count)
         beyond_joint = (arm * arm).sum(axis=0) > (reach**2)[part]
+        joint_arm, joint_part = arm.compress(~beyond_joint, axis=1), part[~beyond_joint]
         arm, part = arm.compress(beyond_joint, axis=1), part[beyond_joint]
         waiting = np.ones(count, bool)
         for attempt in range(leeway.attempts):
@@ -77,6 +78,9 @@ class Space:
         linear = rotation * scale[:, None, None]
         shift = anchor - (linear @ anchor[..., None])[..., 0]
         kept = ~waiting & (np.bincount(surface.part, minlength=count) > 0)
+        # Joints gave way to nothing, but later organs must give way to them.
+        joints = mapped(linear, joint_part, joint_arm) + anchors.take(joint_part, axis=1)
+        self._take(self._cells(joints)[kept[joint_part]])
         placed = surface.select(kept[surface.part]).moved(linear, shift)
         return placed, Placement(rotation, scale, kept)
 

@@ -14,7 +14,7 @@ from phenojax.simulation.plant import Plant
 from phenojax.simulation.surface import Surface
 
 _SEED_SHARES = np.array([0.10, 0.35, 0.48, 0.07])  # of pods with 1 to 4 seeds
-_LEEWAY = Leeway(attempts=9, turn=0.22, sink_mm=0.5)
+_LEEWAY = Leeway(attempts=14, turn=0.11, sink_mm=1.0)
 _STATIONS = np.linspace(0, 1, 41) - 0.07 * np.sin(np.linspace(0, 2 * np.pi, 41))  # dense at ends
 
 
@@ -30,14 +30,18 @@ def add_pods(
     count = len(node)
     shares = _SEED_SHARES * scatter(rng, 0.5, 4)
     seeds = 1 + rng.choice(4, count, p=shares / shares.sum())
-    size = rng.triangular(0.8, 0.95, 1.4) * scatter(rng, 0.06, count) * min(1, 0.6 + fill)
+    size = rng.triangular(0.8, 0.92, 1.45) * scatter(rng, 0.06, count) * min(1, 0.6 + fill)
     length = size * (19 + 10 * seeds) * scatter(rng, 0.04, count)
     width = size * rng.uniform(8.8, 11.2) * scatter(rng, 0.04, count)
     thickness = width * rng.uniform(0.52, 0.76) * (0.45 + 0.55 * fill) * scatter(rng, 0.05, count)
     half_width, half_thickness = _profiles(rng, seeds, length, width, thickness)
 
-    outward = across(nodes.direction, bearing(rng.uniform(0, 2 * np.pi, count)))
-    opening = np.radians(rng.normal(rng.uniform(35, 125), 25, count).clip(20, 155))
+    # The pods of a cluster start out much alike, and placement pushes them just apart.
+    cluster = np.cumsum(position == 1) - 1
+    side = rng.normal(rng.uniform(0, 2 * np.pi, count)[cluster], rng.uniform(0.3, 1.2))
+    outward = across(nodes.direction, bearing(side))
+    opening_deg = rng.normal(rng.normal(rng.uniform(35, 130), 20, count)[cluster], 14)
+    opening = np.radians(opening_deg.clip(20, 155))
     heading = unit(tilted(nodes.direction, outward, opening) - UP * rng.uniform(0, 0.3))
     anchor = nodes.xyz + outward * (0.8 * nodes.radius_mm[:, None])
     anchor -= nodes.direction * rng.uniform(0, 3, (count, 1))

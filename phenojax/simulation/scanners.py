@@ -33,22 +33,22 @@ class Scanner:
 
 
 def _photogrammetry(rng: np.random.Generator, blur_mm: float) -> Scanner:
-    """Dense stereo points, or in half of the scans points from a closed mesh fitted to them."""
-    meshed = rng.random() < 0.55
+    """Dense stereo points, or more often points from a closed mesh fitted to them."""
+    meshed = rng.random() < 0.8
     return Scanner(
         views=12,
         lowest_view_deg=rng.uniform(-65, -40) if meshed else rng.uniform(-30, 5),
         highest_view_deg=rng.uniform(55, 80),
-        noise_mm=blur_mm * (log_uniform(rng, 0.05, 0.4) if meshed else log_uniform(rng, 0.2, 1.6)),
+        noise_mm=blur_mm * (log_uniform(rng, 0.04, 0.3) if meshed else log_uniform(rng, 0.15, 1.3)),
         roughness_mm=blur_mm * rng.uniform(0.2, 1.1),
         unevenness=rng.uniform(0, 0.2 if meshed else 0.5),
         hole_share=0.0 if meshed else rng.uniform(0, 0.05),
         gap_share=rng.uniform(0, 0.2),
-        thinnest_mm=blur_mm * rng.uniform(2.5, 7.5),
-        shell_mm=blur_mm * (rng.uniform(2, 8) if meshed else rng.uniform(0, 1.5)),
-        pillow=rng.uniform(0.03, 0.35) * meshed,
-        web_mm=blur_mm * rng.uniform(6, 18),
-        web_share=rng.uniform(0, 0.01 if meshed else 0.03),
+        thinnest_mm=blur_mm * rng.uniform(2.5, 6.5),
+        shell_mm=blur_mm * (rng.uniform(2, 9) if meshed else rng.uniform(0, 1.5)),
+        pillow=rng.uniform(0.08, 0.5) * meshed,
+        web_mm=blur_mm * rng.uniform(8, 20),
+        web_share=rng.uniform(0, 0.02 if meshed else 0.03),
         floater_share=rng.uniform(0, 0.002) * (rng.random() < 0.2),
     )
 
@@ -58,7 +58,7 @@ def _nerf(rng: np.random.Generator, blur_mm: float) -> Scanner:
         views=12,
         lowest_view_deg=rng.uniform(-45, -10),
         highest_view_deg=rng.uniform(50, 80),
-        noise_mm=blur_mm * rng.uniform(0.6, 2),
+        noise_mm=blur_mm * rng.uniform(0.4, 1.6),
         roughness_mm=blur_mm * rng.uniform(0.4, 1.5),
         unevenness=rng.uniform(0.2, 0.7),
         hole_share=rng.uniform(0, 0.04),
@@ -77,7 +77,7 @@ def _lidar(rng: np.random.Generator, blur_mm: float) -> Scanner:
         views=int(rng.integers(3, 7)),
         lowest_view_deg=rng.uniform(-10, 15),
         highest_view_deg=rng.uniform(25, 60),
-        noise_mm=blur_mm * rng.uniform(0.4, 2),
+        noise_mm=blur_mm * rng.uniform(0.3, 1.6),
         unevenness=rng.uniform(0.5, 1),
         hole_share=rng.uniform(0, 0.03),
         gap_share=rng.uniform(0.03, 0.25),
@@ -106,7 +106,7 @@ def draw_scanner(
 ) -> Scanner:
     """One scanner of a kind, with the given settings in place of the drawn ones."""
     # Cameras stand further from a larger plant, so errors grow with it.
-    blur_mm = 0.15 + plant_size_mm / 1400
+    blur_mm = 0.3 + plant_size_mm / 1700
     return replace(_PRESETS[name](rng, blur_mm), **settings)  # type: ignore[arg-type]
 
 

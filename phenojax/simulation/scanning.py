@@ -58,7 +58,7 @@ class _Sensor:
         self._gaps = SmoothField(rng, size_mm / 9)
         self._density = SmoothField(rng, size_mm / 2)
         self._margin_mm = size_mm / 150
-        self._pillow = scanner.pillow * rng.exponential(1, surface.part.max() + 1).clip(max=3)
+        self._pillow = scanner.pillow * rng.gamma(2, 0.5, surface.part.max() + 1).clip(max=3)
         # A sheet has two faces, which count in full once they lie apart.
         faces = 1.3 + 0.7 * min(scanner.shell_mm / (size_mm / 300), 1)
         self._weight = np.where(surface.is_sheet, faces, 1.0)

@@ -38,21 +38,21 @@ class Stage:
 
 STAGES = {
     "seedling": Stage(
-        0.18, (2, 5), (10, 32), (2.2, 4.5), (0, 0), (30, 50), (45, 85), (1, 1), (0, 0.3), (0, 1)
+        0.18, (2.6, 5), (9, 26), (2.4, 4.5), (0, 0), (30, 50), (45, 85), (1, 1), (0, 0.5), (0, 1.5)
     ),
     "vegetative": Stage(
-        0.24, (5, 10), (14, 45), (3.5, 8), (0, 2.5), (22, 50), (60, 125), (0.9, 1), (0, 0.9), (0, 2)
+        0.24, (5, 10), (13, 34), (4, 9), (0, 3), (22, 50), (60, 125), (0.9, 1), (0, 1.1), (0, 3)
     ),
     "flowering": Stage(
-        0.2, (9, 16), (18, 52), (5.5, 11), (0, 5), (20, 50), (60, 150), (0.75, 1), (0, 1), (1, 6)
+        0.2, (9, 16), (15, 42), (6, 12), (1, 6), (18, 45), (60, 150), (0.8, 1), (0, 1.2), (2, 8)
     ),
     "pod_fill": Stage(
-        0.2, (10, 19), (18, 55), (6, 13), (0, 5), (20, 55), (60, 160), (0.3, 1), (0, 0.7), (0, 4),
-        pods=(12, 90), growing=False,
+        0.2, (10, 19), (15, 48), (6, 13), (0, 6), (18, 50), (60, 165), (0.35, 1), (0, 0.9), (0, 6),
+        pods=(16, 100), growing=False,
     ),
     "mature": Stage(
-        0.18, (9, 22), (19, 60), (4, 12.5), (0, 7), (30, 68), (0, 0), (0, 0), (0, 0), (0.4, 1),
-        pods=(10, 135), growing=False,
+        0.18, (9, 22), (16, 60), (4, 12.5), (0, 9), (30, 68), (0, 0), (0, 0), (0, 0), (0.4, 1),
+        pods=(9, 140), growing=False,
     ),
 }  # fmt: skip
 
@@ -81,24 +81,34 @@ def grow_soybean(rng: np.random.Generator, stage_name: str) -> Plant:
     azimuth = rng.uniform(0, 2 * np.pi) + np.cumsum(divergence)
     grown = np.ones(count)
     if stage.growing:
-        grown = np.clip((count - 1 - rank + rng.uniform(0.4, 1.2)) / rng.uniform(1.5, 2.6), 0, 1)
+        grown = np.clip((count - 1 - rank + rng.uniform(0.4, 1.2)) / rng.uniform(1.1, 2.3), 0, 1)
         grown[:2] = np.maximum(grown[:2], [1, 0.55])
-    leaflet_mm = log_uniform(rng, *stage.leaflet_mm) if stage.leaflet_mm[1] else 0.0
-    cell_mm = leaflet_mm * min(1, 0.35 + count / 14) / 28 or _MATURE_CELL_MM
-    plant = Plant(rng, _main_stem(rng, stage, azimuth, grown), cell_mm)
+    # Long internodes mostly go with large leaves.
+    stature = rng.random()
+    internode_mm = _between(stage.internode_mm, stature)
+    leaflet_mm = _between(stage.leaflet_mm, stature + rng.normal(0.08, 0.25))
+    cell_mm = leaflet_mm * min(1, 0.35 + count / 14) / 36 or _MATURE_CELL_MM
+    plant = Plant(rng, _main_stem(rng, stage, internode_mm, azimuth, grown), cell_mm)
     sites = _add_branches(plant, rng, stage, azimuth, grown)
+    _add_tufts(plant, rng, stage, sites)
     if stage.pods[1]:
         _add_pods(plant, rng, stage, sites, fill=rng.uniform(0.1, 1) if leaflet_mm else 1.0)
     plant.traits["trifoliate_count"] = (
         _add_leaves(plant, rng, stage, sites, leaflet_mm) if leaflet_mm else 0
     )
-    _add_tufts(plant, rng, stage, sites)
     return plant
+
+
+def _between(limits: Range, share: float) -> float:
+    """The size that lies this share of the way through a range, by ratio."""
+    share = min(max(share, 0), 1)
+    return float(limits[0] ** (1 - share) * limits[1] ** share)
 
 
 def _main_stem(
     rng: np.random.Generator,
     stage: Stage,
+    internode_mm: float,
     azimuth: Float[np.ndarray, " nodes"],
     grown: Float[np.ndarray, " nodes"],
 ) -> Axes:
@@ -108,9 +118,9 @@ def _main_stem(
         [0, 0.25, 0.7, 1],
         [0.7, rng.uniform(0.55, 1), rng.uniform(1.1, 1.5), 1.2 if stage.growing else 0.55],
     )
-    lengths = log_uniform(rng, *stage.internode_mm) * profile * scatter(rng, 0.13, count)
-    lengths[:2] = rng.uniform(18, 55), rng.uniform(15, 42)  # below the two opposite pairs
-    lengths = np.maximum(lengths * grown**2, 3.0)
+    lengths = internode_mm * profile * scatter(rng, 0.13, count)
+    lengths[:2] = rng.uniform(15, 48), rng.uniform(14, 40)  # below the two opposite pairs
+    lengths = np.maximum(lengths * grown**2.5, 3.0)
     zigzag = -bearing(azimuth) * rng.uniform(0.02, 0.13) * (np.arange(count) > 1)[:, None]
     bends = rng.normal(0, 0.025, (count, 3)) + rng.normal(0, 0.15 / count, 3)
     bends[1:] += np.diff(zigzag, axis=0, prepend=0)[:-1]
@@ -120,7 +130,9 @@ def _main_stem(
         unit(UP + rng.normal(0, 0.06, (1, 3))),
         lengths[None],
         np.array([base_mm]),
-        max(rng.uniform(0.9, 1.5), base_mm * rng.uniform(0.2, 0.6 if stage.growing else 0.35)),
+        max(
+            rng.uniform(0.9, 1.5), base_mm * rng.uniform(0.2, 0.7 if stage.leaflet_mm[1] else 0.35)
+        ),
         bends=bends[None],
         swelling=rng.uniform(0.12, 0.35),
     )
@@ -141,8 +153,8 @@ def _add_branches(
     count = len(index)
     parents = Nodes.of(main)[index]
     above_mm = main.lengths_mm.sum() - np.cumsum(main.lengths_mm)[index]
-    length_mm = np.maximum(above_mm * rng.uniform(0.25, 0.75) * scatter(rng, 0.3, count), 25)
-    internodes = np.clip(length_mm / rng.uniform(30, 60), 1, _BRANCH_NODES).round()[:, None]
+    length_mm = np.maximum(above_mm * rng.uniform(0.2, 0.7) * scatter(rng, 0.3, count), 25)
+    internodes = np.clip(length_mm / rng.uniform(25, 55), 1, _BRANCH_NODES).round()[:, None]
     step = np.arange(_BRANCH_NODES)
     lengths = (step < internodes) * scatter(rng, 0.25, (count, _BRANCH_NODES))
     lengths *= (np.minimum(length_mm, above_mm) / lengths.sum(axis=1))[:, None]
@@ -178,7 +190,7 @@ def _add_pods(
     weight = np.where(sites.on_main, middle * (sites.main_node >= rng.integers(3, 6)), 0.5)
     weight[top - 1] = rng.uniform(0.3, 1.8)  # determinate types end in a cluster
     weight *= (sites.grown > 0) * scatter(rng, 0.35, len(weight))
-    wanted = min(log_uniform(rng, *stage.pods) + 2, 5 * np.count_nonzero(weight))
+    wanted = min(log_uniform(rng, *stage.pods), 5 * np.count_nonzero(weight))
     ends = (np.cumsum(weight) / weight.sum() * wanted + rng.random()).astype(int)
     site = np.repeat(np.arange(len(weight)), np.diff(ends, prepend=0))
     position = 1 + np.arange(len(site)) - np.searchsorted(site, site)
@@ -189,12 +201,12 @@ def _add_leaves(
     plant: Plant, rng: np.random.Generator, stage: Stage, sites: _Sites, leaflet_mm: float
 ) -> int:
     """Adds all leaves, and returns how many trifoliate ones have a leaflet."""
-    wilt = rng.beta(1.3, 1.8)
+    wilt = rng.beta(1.4, 1.6)
     posture = Posture(
         pitch=rng.normal(0.25 - 0.6 * wilt, 0.12),
-        curl=0.35 + 1.1 * wilt * rng.uniform(0.6, 1.2),
+        curl=0.45 + 1.3 * wilt * rng.uniform(0.6, 1.2),
         fold=rng.uniform(-0.1, 0.3),
-        cup=rng.uniform(-0.7, 0.15),
+        cup=rng.uniform(-0.9, 0.1),
         disorder=rng.uniform(0.12, 0.36),
         wrinkle=rng.uniform(0.01, 0.07),
     )
@@ -211,30 +223,32 @@ def _add_leaves(
     site = np.concatenate([primary, extra])
     count = len(site)
     is_extra = np.arange(count) >= len(primary)
-    by_rank = np.interp(sites.main_node, [3, min(max(top - 3, 4), 10)], [rng.uniform(0.5, 0.8), 1])
+    by_rank = np.interp(
+        sites.main_node, [3, min(max(top - 3, 4), 10)], [rng.uniform(0.55, 0.85), 1]
+    )
     size = np.where(sites.on_main, by_rank, rng.uniform(0.5, 0.85))[site]
-    size *= np.where(is_extra, rng.uniform(0.25, 0.75, count), scatter(rng, 0.12, count))
+    size *= np.where(is_extra, rng.uniform(0.3, 0.8, count), scatter(rng, 0.12, count))
     grown = sites.grown[site]
     length_mm = np.maximum(leaflet_mm * size * grown, 9)
     nodes = sites.nodes[site]
     side = sites.azimuth[site] + rng.normal(0, np.where(is_extra, 1.2, 0.2))
-    opening = rng.uniform(24, 58) * scatter(rng, 0.25, count) * (0.35 + 0.65 * grown)
-    petiole_mm = length_mm * rng.uniform(0.9, 1.9) * scatter(rng, 0.2, count)
-    petiole_mm *= np.minimum(0.35 + size * grown, 1) * np.minimum(0.4 + top / 12, 1)
-    rachis_mm = length_mm * rng.uniform(0.1, 0.3)
+    opening = rng.uniform(20, 52) * scatter(rng, 0.25, count) * (0.35 + 0.65 * grown)
+    petiole_mm = length_mm * rng.uniform(0.75, 1.7) * scatter(rng, 0.2, count)
+    petiole_mm *= np.minimum(0.45 + size * grown, 1) * np.minimum(0.4 + top / 14, 1)
+    rachis_mm = length_mm * rng.uniform(0.06, 0.25)
     petioles = stalks(
         rng,
         nodes.xyz,
         tilted(nodes.direction, bearing(side), np.radians(opening.clip(12, 95))),
         petiole_mm + rachis_mm,
-        (0.5 + length_mm / 90) * rng.uniform(0.7, 1.25),
+        (0.5 + length_mm / 90) * rng.uniform(0.8, 1.45),
         sag=rng.uniform(-0.2, 0.3),
     )
     petioles = plant.add_axes(petioles, nodes.radius_mm)
 
     facing = azimuth_of(petioles.directions[:, -1] + 0.3 * bearing(side))
     facing += rng.normal(0, 0.3, count)
-    spread = rng.normal(rng.uniform(1.25, 1.7), 0.18, (2, count)) * [[1], [-1]]
+    spread = rng.normal(rng.uniform(0.95, 1.6), 0.2, (2, count)) * [[1], [-1]]
     azimuth = np.concatenate([facing, *(facing + spread)])
     fork = petioles.point_at(petiole_mm)
     anchor = np.concatenate([petioles.joints[:, -1], fork, fork])

@@ -43,9 +43,10 @@ class Surface:
         inset_mm: Float[np.ndarray, "#parts #rows #columns"],
         label: int | Int[np.ndarray, " parts"],
         *,
-        is_sheet: bool = False,
+        is_sheet: bool | Bool[np.ndarray, " parts"] = False,
+        hidden: Bool[np.ndarray, "parts rows-1 columns//2"] | None = None,
     ) -> Surface:
-        """Patches through the vertices; each spans two rows and three columns.
+        """Patches through the vertices; each spans two rows and three columns, unless hidden.
 
         The normal is (along a row) x (along a column): outwards if columns run anticlockwise
         around the direction in which rows advance.
@@ -59,11 +60,10 @@ class Surface:
         terms = np.concatenate([arcs[..., :-1, :], np.diff(arcs, axis=3)])
         part = np.repeat(np.arange(parts), terms.shape[3] * terms.shape[4])
         terms = terms.reshape(6, 4, len(part))
-        area = sum(_length(_evaluate(terms, 0.5, v)[1]) for v in _GAUSS_NODES) / 2
-        labels = np.broadcast_to(label, parts)[part]
-        return cls(terms, np.asarray(area), part, labels, np.full(len(part), is_sheet)).select(
-            np.asarray(area) > 1e-6
-        )
+        area = np.mean([_length(_evaluate(terms, 0.5, v)[1]) for v in _GAUSS_NODES], axis=0)
+        labels, sheets = (np.broadcast_to(each, parts)[part] for each in (label, is_sheet))
+        keep = area > 1e-6 if hidden is None else (area > 1e-6) & ~hidden.ravel()
+        return cls(terms, area, part, labels, sheets).select(keep)
 
     @classmethod
     def join(cls, surfaces: Sequence[Surface]) -> Surface:
