@@ -17,7 +17,7 @@ from phenojax.datasets.splits import SPLITS, split_by_plant
 from phenojax.errors import InputError
 from phenojax.geometry.sampling import MIN_POINTS
 from phenojax.io.classes import STANDARD_CLASSES
-from phenojax.io.labelled import check_class_ids
+from phenojax.io.labelled import common_class_table, read_labelled
 
 _log = logging.getLogger(__name__)
 _PARALLEL_FROM = 32  # plants; fewer do not repay starting processes
@@ -63,6 +63,8 @@ class Folder:
     def records(self, split: str) -> Iterator[Record]:
         for scan in self._splits[split]:
             cloud = read_labelled(scan)
+            if len(cloud) < MIN_POINTS:
+                raise InputError(f"{scan.path}: {len(cloud)} points; a plant needs {MIN_POINTS}")
             yield make_record(cloud, np.array(self._up(scan)), self.class_table, split == "train")
 
     def _up(self, scan: io.Scan) -> tuple[float, float, float]:
@@ -132,25 +134,3 @@ class Simulated:
 
 
 Source = Folder | Simulated
-
-
-def read_labelled(scan: io.Scan) -> io.Cloud:
-    """The finite points of a scan that must have labels."""
-    cloud = io.read_scan(scan).finite()
-    if cloud.classes is None or not (cloud.classes >= 0).any():
-        raise InputError(f"{scan.path}: it has no labels (no `scalar_class` value of 0 or more)")
-    if len(cloud) < MIN_POINTS:
-        raise InputError(f"{scan.path}: too few points: {len(cloud)}, of at least {MIN_POINTS}")
-    check_class_ids(scan.path, cloud.classes, scan.classes or STANDARD_CLASSES)
-    return cloud
-
-
-def common_class_table(scans: list[io.Scan]) -> io.ClassTable:
-    table: io.ClassTable = {}
-    for scan in scans:
-        for class_id, names in (scan.classes or STANDARD_CLASSES).items():
-            if table.setdefault(class_id, names) != names:
-                raise InputError(
-                    f"{scan.path}: class {class_id} means something else in other scans"
-                )
-    return table

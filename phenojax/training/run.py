@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
+from phenojax.allocator import keep_freed_memory
 from phenojax.datasets.augmentation import Augmentation
 from phenojax.datasets.builders import BUILDERS, Plants, PlantsConfig
 from phenojax.datasets.label_space import output_classes
@@ -41,6 +42,7 @@ def train(
     `config` is a config, its file or a packaged name; `overrides` maps keys such as `data.path`.
     """
     began = time.monotonic()
+    keep_freed_memory()
     name = config.data.dataset if isinstance(config, ConfigDict) else Path(config).stem
     loaded = config if isinstance(config, ConfigDict) else load_config(config)
     config = with_overrides(loaded, overrides or {})

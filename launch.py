@@ -1,0 +1,14 @@
+"""Trains: python launch.py --config=configs/cotton.py [--workdir=DIR] [--config.KEY=VALUE]"""
+
+from absl import app
+
+from phenojax import cli
+
+
+def main(argv: list[str]) -> int:
+    return cli.main(["train", *argv[1:]])
+
+
+if __name__ == "__main__":
+    # The options are those of `phenojax train`, so absl parses none of them.
+    app.run(main, flags_parser=lambda argv: app.parse_flags_with_usage(argv[:1]) + argv[1:])

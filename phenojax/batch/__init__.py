@@ -1,0 +1,1 @@
+"""The per-scan pipeline, and running it over many scans."""

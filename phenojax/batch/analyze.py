@@ -1,0 +1,53 @@
+"""Scans to organs and traits, with a model."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from phenojax import io
+from phenojax.batch.options import FrameOptions, Inputs
+from phenojax.batch.pipeline import Pipeline
+from phenojax.io.classes import class_label
+from phenojax.model import Model, load_model
+from phenojax.results.tables import Results
+from phenojax.traits import parse_methods
+
+_log = logging.getLogger(__name__)
+
+
+def analyze(
+    inputs: Inputs,
+    model: Model | str | Path,
+    out: str | Path,
+    *,
+    methods: Sequence[str] = (),
+    **frame: Any,
+) -> Results:
+    """Label, group and measure every scan, and write the results folder `out`.
+
+    Args:
+        inputs: Files, folders or a sample sheet. Labels in them are ignored.
+        model: A loaded model, or an export folder.
+        out: The results folder.
+        methods: Entries such as `"stem_diameter_mm:flat"`, for traits with several methods.
+        **frame: The fields of `FrameOptions`, such as `unit="mm"` and `up="y"`.
+    """
+    options, chosen = FrameOptions(**frame), parse_methods(methods)
+    scans = options.scans(inputs)
+    loaded = model if isinstance(model, Model) else load_model(model)
+    card = loaded.card
+    if unchecked := [class_label(each.names) for each in card.classes if each.simulated_only]:
+        _log.warning(
+            "This model learned these from simulated plants only: %s", ", ".join(unchecked)
+        )
+    pipeline = Pipeline(
+        read=lambda scan: replace(io.read_scan(scan), classes=None, instances=None).finite(),
+        label=lambda _, points: loaded.predict(points),
+        class_table=card.class_table,
+        methods=chosen,
+        crop=card.crop,
+    )
+    about = {"hash": loaded.digest(), "crop": card.crop, "training_data": card.training_data}
+    return pipeline.run(scans, out, {"command": "analyze", "model": about} | asdict(options))

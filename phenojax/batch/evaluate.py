@@ -1,0 +1,51 @@
+"""Scoring a model on labelled scans."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from phenojax.batch.options import FrameOptions, Inputs
+from phenojax.batch.pipeline import frame_of, report_failure
+from phenojax.datasets.splits import SPLITS, split_by_plant
+from phenojax.errors import InputError
+from phenojax.io.labelled import common_class_table, read_labelled
+from phenojax.metrics.labels import LabelScores
+from phenojax.model import Model, load_model
+
+_log = logging.getLogger(__name__)
+
+
+def evaluate(
+    inputs: Inputs, model: Model | str | Path, *, split: str | None = None, **frame: Any
+) -> dict[str, Any]:
+    """Scores over all points, as `LabelScores.summary` gives them, and the scans that `failed`.
+
+    `split` is `train`, `val`, `test` or `all`. By default it is `test` if the sheet has splits,
+    and otherwise `all`. A split that the sheet lacks is made as training makes it.
+    """
+    scans = FrameOptions(**frame).scans(inputs)
+    split = split or ("test" if any(scan.split for scan in scans) else "all")
+    if split not in (*SPLITS, "all"):
+        raise InputError(f"--split: no '{split}'; choose from {', '.join(SPLITS)}, all")
+    if split != "all":
+        if not any(scan.split for scan in scans):
+            _log.warning("The scans have no splits, so %s is made as training makes it", split)
+        scans = split_by_plant(scans)[split]
+    if not scans:
+        raise InputError(f"no scan is in the {split} split; --split=all scores every one")
+    loaded = model if isinstance(model, Model) else load_model(model)
+    scores = LabelScores(common_class_table(scans), loaded.card.class_table)
+    failed = []
+    for scan in tqdm(scans, unit="scan", disable=None):
+        try:
+            cloud = read_labelled(scan)
+            points = frame_of(scan, cloud).to_upright(cloud.points)
+            predicted = loaded.predict(points, group=cloud.instances is not None)
+        except InputError as error:
+            failed.append({"file": scan.file, "message": report_failure(scan, error)})
+            continue
+        assert cloud.classes is not None
+        scores.add(cloud.classes, cloud.instances, *predicted)
+    return {"split": split} | scores.summary() | {"failed": failed}

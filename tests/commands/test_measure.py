@@ -1,0 +1,94 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import phenojax
+from phenojax import InputError, io
+from phenojax.cli import main
+from toy_plants import BOLLS, HEIGHT_MM, LEAVES, toy_plant, write_toy_folder
+
+
+@pytest.fixture
+def scans(tmp_path):
+    return write_toy_folder(tmp_path / "scans", ["train"] * 2)
+
+
+def test_measure_keeps_instances_groups_the_rest_and_never_imports_jax(scans, tmp_path):
+    program = (
+        "import sys, phenojax.cli; assert not phenojax.cli.main() and 'jax' not in sys.modules"
+    )
+    subprocess.run(
+        [sys.executable, "-c", program, "measure", scans, f"--out={tmp_path / 'o'}"], check=True
+    )
+    organs = io.read_table(tmp_path / "o" / "organs.csv").rows
+    organs = [row for row in organs if row["file"] == "toy_0.ply"]
+    assert [row["instance"] for row in organs if row["organ"] == "leaf"] == ["1", "3", "4", "6"]
+    assert sum(row["organ"] == "boll" for row in organs) == BOLLS
+
+
+def test_measuring_the_clouds_again_gives_the_same_traits(scans, tmp_path):
+    plant = toy_plant(0)
+    io.write_ply(scans / "toy_0.ply", replace(plant, points=-plant.points[:, ::-1] / 1.234))
+    (scans / "samples.csv").write_text("file,scale,up,line\ntoy_0.ply,1.2340,-x,=A1\n")
+    first = phenojax.measure(scans, tmp_path / "first").plants[0]
+    second = phenojax.measure(tmp_path / "first" / "clouds", tmp_path / "second").plants[0]
+    assert first["plant_height_mm"] == pytest.approx(HEIGHT_MM, rel=0.02)
+    assert second | {"scale": ""} == first | {"scale": ""}
+
+
+def test_a_filled_cell_wins_and_sheet_columns_never_pass_for_results(scans, tmp_path):
+    (scans / "samples.csv").write_text("file,unit,leaf_count\ntoy_0.ply,cm,99\ntoy_1.ply,,98\n")
+    in_cm, in_mm = phenojax.measure(scans, tmp_path / "out", unit="mm").plants
+    heights = [row["plant_height_mm"] for row in (in_cm, in_mm)]
+    assert heights == pytest.approx([10 * HEIGHT_MM, HEIGHT_MM], rel=0.02)
+    assert (in_cm["sheet_leaf_count"], in_cm["leaf_count"]) == ("99", LEAVES)
+
+
+def test_other_class_ids_are_written_as_the_standard_ones(tmp_path):
+    plant = toy_plant(0)
+    io.write_ply(tmp_path / "in" / "a.ply", replace(plant, classes=(plant.classes + 1) % 5))
+    io.write_class_table(tmp_path / "in", {0: ("boll",), 1: ("leaf",), 2: ("stem",)})
+    phenojax.measure(tmp_path / "in", tmp_path / "out")
+    np.testing.assert_array_equal(io.read(tmp_path / "out/clouds/a.ply").classes, plant.classes)
+
+
+def test_inputs_with_one_name_get_a_cloud_each(tmp_path):
+    files = [tmp_path / "x" / "a.ply", tmp_path / "y" / "A.ply", tmp_path / "y" / "a_2.ply"]
+    for seed, file in enumerate(files):
+        io.write_ply(file, toy_plant(seed))
+    plants = phenojax.measure(files, tmp_path / "out").plants
+    assert [row["cloud"] for row in plants] == ["clouds/a.ply", "clouds/A_3.ply", "clouds/a_2.ply"]
+
+
+def test_no_input_edited_cloud_or_foreign_table_is_overwritten(scans, tmp_path):
+    out = tmp_path / "out"
+    phenojax.measure(scans, out)
+    phenojax.measure(scans, out)
+    with pytest.raises(InputError, match="this input would be overwritten"):
+        phenojax.measure(out / "clouds", out)
+    io.write_ply(out / "clouds" / "toy_1.ply", toy_plant(8))
+    with pytest.raises(InputError, match=r"toy_1\.ply: it was edited"):
+        phenojax.measure(scans, out)
+    (tmp_path / "plants.csv").write_text("my field book")
+    with pytest.raises(InputError, match="not from an earlier run"):
+        phenojax.measure(scans, tmp_path)
+    assert (tmp_path / "plants.csv").read_text() == "my field book"
+
+
+def test_dated_scans_of_a_plant_make_a_series(scans, tmp_path):
+    sheet = "file,plant,date,scale\ntoy_0.ply,007,2026-06-01,1\ntoy_1.ply,007,2026-06-11,2\n"
+    (scans / "samples.csv").write_text(sheet)
+    phenojax.measure(scans, tmp_path / "out")
+    (row,) = io.read_table(tmp_path / "out" / "series.csv").rows
+    assert row["plant"] == "007"
+    assert float(row["height_growth_mm_per_day"]) == pytest.approx(HEIGHT_MM / 10, rel=0.05)
+
+
+@pytest.mark.parametrize("option", ["--unit=inch", "--scale=-1", "--up=w", "--method=height:none"])
+def test_a_wrong_option_is_named_before_any_work(scans, tmp_path, option, capsys):
+    assert main(["measure", str(scans), f"--out={tmp_path / 'out'}", option]) == 2
+    assert option.partition("=")[2].partition(":")[0] in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,37 @@
+import numpy as np
+
+from phenojax.geometry.neighbours import point_spacing
+from phenojax.geometry.sampling import even_sample, support_points
+from phenojax.geometry.voxels import voxel_means, voxel_size_for
+
+RNG = np.random.default_rng(0)
+SHEET = np.c_[RNG.random((40_000, 2)), np.zeros(40_000)]
+
+
+def test_spacing_of_a_unit_sheet():
+    assert abs(point_spacing(SHEET) * 200 - 1) < 0.05
+
+
+def test_voxel_size_gives_about_the_count():
+    assert abs(len(voxel_means(SHEET, voxel_size_for(SHEET, 2000))[0]) - 2000) < 200
+
+
+def test_sample_is_even_where_the_scan_is_not():
+    lopsided = np.concatenate([SHEET[SHEET[:, 0] < 0.5], SHEET[SHEET[:, 0] >= 0.5][::10]])
+    support, voxel = support_points(lopsided, 400)
+    seeds = even_sample(support, 400, 0)[1]
+    dense_side = np.isin(seeds, voxel[lopsided[:, 0] < 0.5])
+    assert abs(dense_side.mean() - 0.5) < 0.06
+
+
+def test_support_ignores_order_and_repeats():
+    points = SHEET[:900]
+    support, voxel = support_points(points, 400)
+    again, voxel_again = support_points(np.concatenate([points[::-1], points]), 400)
+    np.testing.assert_allclose(again, support, atol=1e-12)
+    np.testing.assert_array_equal(voxel_again[900:], voxel)
+
+
+def test_smoothing_takes_noise_out_of_the_sample():
+    noisy = SHEET[:8000] + RNG.normal(0, 0.004, (8000, 3))
+    assert even_sample(noisy, 400, 0)[0][:, 2].std() < 0.002

@@ -1,0 +1,45 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from phenojax.nn.organ_head import OrganOutputs
+from phenojax.training.losses import class_losses, organ_losses
+from phenojax.training.schedule import Progress
+
+
+def test_a_merged_label_sums_probabilities_and_a_missing_one_teaches_nothing():
+    logits = jnp.log(jnp.array([[[0.2, 0.3, 0.5], [0.1, 0.1, 0.8]]]))
+    allowed = jnp.array([[[False, True, True], [False, False, False]]])
+    assert class_losses(logits, allowed)["class"] == pytest.approx(-np.log(0.8), abs=1e-6)
+    gradient = jax.grad(lambda x: sum(class_losses(x, allowed).values()))(logits)[0]
+    assert not gradient[1].any()
+    assert gradient[0, 0] > 0 > gradient[0, 1:].max()
+
+
+def test_right_organ_outputs_cost_nothing_and_wrong_ones_do():
+    points = jnp.array([[[0.0, 0, 0], [4, 0, 0], [10, 0, 0], [16, 0, 0], [99, 9, 9]]])
+    organ = jnp.array([[1, 1, 2, 2, 0]])
+    right = OrganOutputs(
+        centre=jnp.array([[2.0, 2, 13, 13, 0]])[..., None] * jnp.array([1, 0, 0]),
+        log_radius=jnp.log(jnp.array([[2.0, 2, 3, 3, 1]])),
+        embedding=jnp.array([[0.0, 0, 5, 5, 1]])[..., None],
+        edges=jnp.array([[[1, 2], [0, 2], [3, 1], [2, 4], [3, 2]]]),
+        same_organ_logits=jnp.tile(jnp.array([20.0, -20]), (1, 5, 1)),
+        spacing=jnp.ones(1),
+    )
+    losses = jax.jit(organ_losses)
+    assert max(losses(right, points, organ).values()) < 0.002
+    wrong = right._replace(centre=points, embedding=0 * right.embedding)
+    assert losses(wrong, points, organ)["offset"] == pytest.approx(1, abs=1e-3)
+    assert losses(wrong, points, organ)["embedding"] > 1
+    assert max(losses(wrong, points, 0 * organ).values()) == 0
+
+
+@pytest.mark.parametrize(("step_seconds", "steps"), [(0.01, 1000), (0.2, 300)])
+def test_a_slow_machine_ends_the_whole_schedule_on_time(step_seconds, steps):
+    progress = Progress()
+    while progress.share < 1:
+        progress.advance(progress.steps_left(1000, minutes=1))
+        progress.seconds = progress.stepping_seconds = progress.step * step_seconds
+    assert abs(progress.step - steps) <= 1

@@ -1,0 +1,89 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+
+import jax
+import numpy as np
+import pytest
+
+import phenojax
+from phenojax import InputError, io
+from phenojax.cli import main
+from phenojax.training.config import CONFIGS, load_config, with_overrides
+from toy_plants import TINY, toy_plant
+
+
+def test_a_run_learns_logs_and_exports_its_best_weights(toy_run):
+    card = json.loads((toy_run / "export" / "card.json").read_text())
+    assert card["scores"]["test"][0]["miou"] > 90
+    assert card["scores"]["test"][0]["classes"]["leaf"]["mcov"] > 90
+    outputs = [(each["id"], each["names"], each["has_instances"]) for each in card["classes"]]
+    assert outputs == [(0, ["leaf"], True), (1, ["stem", "main_stem"], False), (4, ["boll"], False)]
+
+    log = io.read_table(toy_run / "metrics.csv")
+    scored = [
+        pair for pair in zip(log.numbers("val_score"), log.numbers("step"), strict=True) if pair[0]
+    ]
+    assert len(scored) == 2
+    assert card["training"]["chosen_step"] == max(scored)[1]
+    assert (toy_run / "curves.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(toy_folder, toy_model, tmp_path):
+    overrides = TINY | {"data.path": toy_folder, "train.checkpoint_seconds": 0.2}
+    command = [sys.executable, CONFIGS.parent / "launch.py", f"--config={CONFIGS / 'cotton.py'}"]
+    command += [f"--workdir={tmp_path}", *(f"--config.{k}={v}" for k, v in overrides.items())]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and len(list(tmp_path.glob("checkpoints/*"))) < 2:
+            time.sleep(0.02)
+        process.kill()
+    assert not (tmp_path / "export").exists()
+
+    resumed = subprocess.run(command, capture_output=True, text=True)
+    assert resumed.returncode == 0, resumed.stderr
+    assert "Resuming from step" in resumed.stderr
+    weights = phenojax.load_model(tmp_path / "export").params
+    jax.tree.map(np.testing.assert_array_equal, weights, toy_model.params)
+
+
+def test_a_run_never_resumes_onto_other_settings_or_data(toy_run, toy_folder, tmp_path):
+    with pytest.raises(InputError, match=r"train\.steps \(was 400, now 401\)"):
+        phenojax.train("cotton", toy_run, TINY | {"data.path": toy_folder, "train.steps": 401})
+    moved = shutil.copytree(toy_folder, tmp_path / "moved")
+    edited = toy_plant(0)
+    edited.classes[0] = 0
+    io.write_ply(moved / "toy_0.ply", edited)
+    with pytest.raises(InputError, match="this changed: the data"):
+        phenojax.train("cotton", toy_run, TINY | {"data.path": moved})
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in CONFIGS.glob("*.py")))
+def test_every_config_is_valid_and_gives_its_command(name):
+    assert with_overrides(load_config(name), {}).train.steps > 0
+    assert f"python launch.py --config=configs/{name}.py" in (CONFIGS / f"{name}.py").read_text()
+
+
+def test_without_data_a_run_simulates_its_plants(tmp_path):
+    few = {f"data.simulated.{split}": 2 for split in ("train", "val", "test")}
+    few |= {"data.simulated.points": 2000, "data.simulated.stages": ("mature",)}
+    model = phenojax.train("soybean", tmp_path, TINY | few | {"train.steps": 2})
+    assert model.card.class_table[6] == ("pod",)
+    assert all(output.simulated_only for output in model.card.classes)
+    assert model.card.scores["test"][0]["simulated"]
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--config.train.stpes=3", "unknown config key train.stpes; did you mean train.steps?"),
+        ("--config.train.steps=many", "train.steps: 'many' is not a value like"),
+        ("--config.train.steps=0", "train.steps: 0 is too small"),
+        ("--config.data.path=nowhere", "nowhere: no such file or folder"),
+        ("--config=maize", "maize: no such config file"),
+    ],
+)
+def test_a_wrong_call_names_its_cause(option, message, tmp_path, capsys):
+    assert main(["train", "--config=cotton", f"--workdir={tmp_path}", option]) == 2
+    assert message in capsys.readouterr().err
