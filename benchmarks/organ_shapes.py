@@ -30,7 +30,7 @@ def pod(
     smooth: bool = False,
     posed: bool = True,
 ) -> Shape:
-    """A sickle-shaped, twisted pod with a superelliptic section, pinched between its seeds."""
+    """A bent, twisted pod with a superelliptic or egg-shaped section, pinched between its seeds."""
     seeds = int(rng.choice([1, 2, 3, 4], p=[0.1, 0.35, 0.45, 0.1]))
     pitch, width = rng.uniform(9.5, 13), rng.uniform(8, 13)
     margins = rng.uniform(4, 8, 2)
@@ -58,10 +58,12 @@ def pod(
     angle = np.linspace(0, 2 * np.pi, 73)
     power = rng.choice([2, rng.uniform(1.7, 2.8)])
     radius = (np.abs(np.cos(angle)) ** power + np.abs(np.sin(angle)) ** power) ** (-1 / power)
+    egg = 1 + rng.choice([0, 0, rng.uniform(0, 0.2)]) * np.cos(angle)
+    height = radius * np.sin(angle) * egg
     grid = (
         spine[:, None]
         + np.outer(a, radius * np.cos(angle))[..., None] * across[:, None]
-        + np.outer(b, radius * np.sin(angle))[..., None] * normal[:, None]
+        + np.outer(b, height / height.max())[..., None] * normal[:, None]
     )
     truth = {"length_mm": length, "width_mm": 2 * a.max(), "thickness_mm": 2 * b.max()}
     points = _scan(rng, grid, count, view, noise_mm)

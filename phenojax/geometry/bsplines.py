@@ -5,13 +5,13 @@ from functools import cache
 import numpy as np
 from jaxtyping import Float
 
-_TABLE_STEPS = 4096
+_TABLE_STEPS = 2048
 
 
-def basis(t: Float[np.ndarray, " points"], size: int) -> Float[np.ndarray, "size points"]:
-    """Each of `size` (at least 4) basis functions at t, clipped to [0, 1], in float32."""
-    step = (t.clip(0, 1) * _TABLE_STEPS + 0.5).astype(int)
-    return _table(size).take(step, axis=1)
+def basis(t: Float[np.ndarray, " points"], *sizes: int) -> Float[np.ndarray, "functions points"]:
+    """The functions of a basis of each size (at least 4) at t, clipped to [0, 1], in float32."""
+    step = (t * _TABLE_STEPS + 0.5).astype(int)
+    return np.ascontiguousarray(_table(sizes).take(step, axis=0, mode="clip").T)
 
 
 def smooth(
@@ -34,6 +34,8 @@ def roughness(size: int, order: int) -> Float[np.ndarray, "size size"]:
 
 
 @cache
-def _table(size: int) -> Float[np.ndarray, "size steps"]:
-    x = np.abs(np.linspace(1, size - 2, _TABLE_STEPS + 1) - np.arange(size)[:, None])
+def _table(sizes: tuple[int, ...]) -> Float[np.ndarray, "steps functions"]:
+    x = np.abs(
+        np.hstack([np.linspace(1, n - 2, _TABLE_STEPS + 1)[:, None] - np.arange(n) for n in sizes])
+    )
     return (((2 - x).clip(0) ** 3 - 4 * (1 - x).clip(0) ** 3) / 6).astype(np.float32)

@@ -23,7 +23,7 @@ class Spine:
         cls, stations: Float[np.ndarray, "stations 3"], normal: Float[np.ndarray, "3"]
     ) -> Spine:
         """`normal` is a direction that the curve never takes; the frames keep close to it."""
-        steps = np.diff(stations, axis=0)
+        steps = stations[1:] - stations[:-1]
         along = unit(np.concatenate([steps[:1], steps[1:] + steps[:-1], steps[-1:]]))
         normals = unit(normal - along * (along @ normal)[:, None])
         ahead, behind = [1, 2, 0], [2, 0, 1]
@@ -42,11 +42,11 @@ class Spine:
 
     def bend(self, local: Float[np.ndarray, "3 points"]) -> Float[np.ndarray, "points 3"]:
         """The inverse of `straighten`."""
-        place = np.interp(local[0], self.distances, np.arange(len(self.distances)))
-        first = np.minimum(place.astype(int), len(self.distances) - 2)
-        points = np.zeros((local.shape[1], 3))
-        for station, weight in ((first, first + 1 - place), (first + 1, place - first)):
-            offsets = local.T - np.outer(self.distances[station], [1, 0, 0])
-            seen = self.stations[station] + np.einsum("nij,ni->nj", self.frames[station], offsets)
-            points += weight[:, None] * seen
-        return points
+        after = np.searchsorted(self.distances[1:-1], local[0]) + 1
+        station = np.array([after - 1, after])
+        past = local[0] - self.distances[station]
+        frames = self.frames[station]
+        seen = self.stations[station] + past[..., None] * frames[:, :, 0]
+        seen += np.einsum("snij,in->snj", frames[:, :, 1:], local[1:])
+        share = (past[0] / (past[0] - past[1] + 1e-300)).clip(0, 1)[:, None]
+        return seen[0] + share * (seen[1] - seen[0])

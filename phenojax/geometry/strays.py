@@ -9,18 +9,20 @@ from phenojax.geometry.axes import principal_axes
 _TOUCHING = np.ones((3, 3, 3), bool)
 _FEWEST_POINTS = 12  # fewer have no density to compare with
 _GRID_SPREADS = 5  # points farther out, in standard deviations, share the grid's border
-_MOST_CELLS_PER_SPREAD = 24
-_CELL_SPACINGS = 2
+_CELL_SPACINGS = 2.2
 _AREA_PER_SPREADS = 20  # area over the two largest spreads: 12 for a rectangle, 30 for a tube
 _NEAR_CELLS = 4
 _FEWEST_NEAR_POINTS = 5
 
 
-def body_mask(points: Float[np.ndarray, "points 3"], share: float) -> Bool[np.ndarray, " points"]:
+def body_mask(
+    points: Float[np.ndarray, "points 3"], share: float, cells_per_spread: int = 10
+) -> Bool[np.ndarray, " points"]:
     """Picks the connected pieces that hold `share` of the points, and small ones close to them.
 
     Occlusion cuts a body into pieces, so the largest alone would not do. Connection is judged on
-    a grid that follows the principal axes, which is far faster than a neighbour search.
+    a grid that follows the principal axes, which is far faster than a neighbour search. Its
+    cells are at least a share of the longest axis's standard deviation.
     """
     keep = np.ones(len(points), bool)
     if len(points) < _FEWEST_POINTS:
@@ -30,7 +32,7 @@ def body_mask(points: Float[np.ndarray, "points 3"], share: float) -> Bool[np.nd
     if spread[1] <= 1e-9 * spread[0]:
         return keep
     spacing = np.sqrt(_AREA_PER_SPREADS * spread[0] * spread[1] / len(points))
-    size = max(_CELL_SPACINGS * spacing, spread[0] / _MOST_CELLS_PER_SPREAD)
+    size = max(_CELL_SPACINGS * spacing, spread[0] / cells_per_spread)
     reach = np.ceil(_GRID_SPREADS * spread / size)[:, None] + _NEAR_CELLS + 1
     cells = (axes / size) @ columns
     cells -= (axes @ centre / size)[:, None]

@@ -17,8 +17,11 @@ from phenojax.traits.leaves.silhouette import PIXELS_PER_SPACING, silhouette
 _FEWEST_POINTS = 8
 _MOST_POINTS = 2000
 _MOST_PIXELS = 1000
+_CORNER_POINTS = 9  # per pixel of margin: the points' worth of area that chance misses at tips
 _BEND_PER_KNOT = 0.25
-_POOR_FIT_RESIDUAL = 0.25  # of the width
+_RIM_CROWDING = (1.5, 1.9)  # points per pixel on an open and on a closed rim, against the blade's
+_THINNEST_SHARE = 0.33
+_POOR_FIT_HEIGHT = 0.25  # of the width
 
 
 def measure_leaf(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float], list[str]]:
@@ -34,55 +37,76 @@ def measure_leaf(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float
     pixel = max(spacing / PIXELS_PER_SPACING, extent.max() / _MOST_PIXELS)
     tile = 4 if extent.min() > 24 * pixel else 2  # the surface is smooth, so pixels share a facet
     rows, columns = (extent / pixel // tile + 1).astype(int)
-    pixels = (flat - low[:, None]) / pixel + 0.5 * (
-        np.c_[[rows, columns]] * tile - np.c_[extent] / pixel
-    )
-    area, margin = silhouette(pixels, (rows * tile, columns * tile))
-    cover = area.reshape(rows, tile, -1).sum(axis=1).reshape(rows, columns, tile) @ np.ones(tile)
-    cover /= tile**2
-    corners, residual = _mid_surface(points, pixels / np.c_[list(area.shape)], cover.shape)
+    shape = tile * np.array([rows, columns])
+    pixels = (flat - (low + extent / 2)[:, None]) / pixel + shape[:, None] / 2
+
+    blade, rim, margin = silhouette(pixels, tuple(shape))
+    corners, heights = _mid_surface(points, pixels / shape[:, None], rows, columns)
+    corner_loss = _CORNER_POINTS * max(margin, 0) / len(points)
+    crowding = rim[tuple(pixels.astype(int))].mean() * blade.sum() / rim.sum()
+    margin -= _swelling(heights, crowding) / pixel
+    cover = (blade + np.float32(margin) * rim).reshape(rows, tile, -1).sum(axis=1)
+    cover = cover.reshape(rows, columns, tile) @ np.full(tile, tile**-2.0, np.float32)
 
     along, across = np.diff(corners, axis=1), np.diff(corners, axis=2)
     along, across = (along[..., 1:] + along[..., :-1]) / 2, (across[:, 1:] + across[:, :-1]) / 2
-    facets = np.cross(along, across, axis=0) * cover
-    normal = facets.sum(axis=(1, 2)) @ axes
-    width = (np.linalg.norm(across, axis=0) * cover).sum(axis=1).max()
+    facets = np.cross(along, across, axis=0)
+    area = (np.linalg.norm(facets, axis=0) * cover).sum() * (1 + corner_loss)
+    normal = (facets * cover).sum(axis=(1, 2)) @ axes
+    widths = (np.linalg.norm(across, axis=0) * cover).sum(axis=1)
+    reach = max(1, rows // 16)  # the widest single row would be the luckiest one
+    width = np.convolve(widths, np.ones(reach) / reach).max()
     # The midrib is the chart's middle line, or else the nearest part of the blade to it.
     off_middle = np.abs(np.arange(columns) + 0.5 - pixels[1].mean() / tile)
-    midrib = along[:, np.arange(rows), np.argmin(off_middle + columns * (cover == 0), axis=1)]
+    midrib = along[:, np.arange(rows), np.argmin(off_middle + columns * (cover <= 0), axis=1)]
     length = np.linalg.norm(midrib, axis=0).mean() * (extent[0] / pixel + 2 * margin) / tile
+    if min(area, length, width) <= 0:
+        return {}, ["poor_fit"]
     traits = {
         "length_mm": float(length),
         "width_mm": float(width),
-        "area_mm2": float(np.linalg.norm(facets, axis=0).sum()),
+        "area_mm2": float(area),
         "inclination_deg": float(np.degrees(np.arctan2(np.hypot(*normal[:2]), abs(normal[2])))),
     }
-    return traits, ["poor_fit"] if residual > _POOR_FIT_RESIDUAL * width else []
+    return traits, ["poor_fit"] if heights.mean() > _POOR_FIT_HEIGHT * width else []
+
+
+def _swelling(heights: Float[np.ndarray, " points"], rim_crowding: float) -> float:
+    """How far a closed shell stands out beyond the blade's margin.
+
+    A scanner that thickens a blade evenly widens it by as much. The thinnest part shows by how
+    much; a thicker part is a filled-in fold, which adds no width. A closed rim is seen edge-on in
+    the chart, so points crowd on it. A sheet, or two faces that are not joined, is not widened.
+    """
+    closed = np.interp(rim_crowding, _RIM_CROWDING, (0, 1))
+    thinnest = int(_THINNEST_SHARE * len(heights))
+    return float(closed * np.partition(heights, thinnest)[thinnest])
 
 
 def _mid_surface(
     points: Float[np.ndarray, "points 3"],
     place: Float[np.ndarray, "2 points"],
-    shape: tuple[int, ...],
-) -> tuple[Float[np.ndarray, "3 rows columns"], float]:
-    """The fitted surface at the corners of the tiles, and the points' distance from it."""
-    aspect = shape[0] / shape[1]
-    rows, columns = int(np.clip(3 + 2.5 * aspect, 7, 24)), 7 if aspect < 3 else 5
-    design = (basis(place[0], rows)[:, None] * basis(place[1], columns)).reshape(-1, len(points))
+    rows: int,
+    columns: int,
+) -> tuple[Float[np.ndarray, "3 rows+1 columns+1"], Float[np.ndarray, " points"]]:
+    """The fitted surface at the corners of the tiles, and each point's distance from it."""
+    aspect = rows / columns
+    lengthways, sideways = min(max(int(3 + 2.5 * aspect), 7), 24), 7 if aspect < 3 else 5
+    design = basis(place[0], lengthways)[:, None] * basis(place[1], sideways)
+    design = design.reshape(-1, len(points))
     values = points.astype(np.float32)
     normal, target = design @ design.T, design @ values
-    penalty = _bending(rows, columns)
-    control = np.linalg.solve(normal + 0.02 * penalty, target)
-    residual = float(np.linalg.norm(design.T @ control.astype(np.float32) - values))
-    residual /= np.sqrt(len(points))
+    penalty = _bending(lengthways, sideways)
+    control = np.linalg.solve(normal + 0.02 * penalty, target).astype(np.float32)
+    heights = np.linalg.norm(control.T @ design - values.T, axis=0)
 
     # The thicker or noisier the blade, the stiffer the surface must be not to follow the scatter.
-    knot = np.linalg.norm(np.diff(control.reshape(rows, columns, 3), axis=1), axis=2).mean()
-    stiffness = 0.005 + (residual / (_BEND_PER_KNOT * knot)) ** 2
+    knot = np.linalg.norm(np.diff(control.reshape(lengthways, sideways, 3), axis=1), axis=2).mean()
+    stiffness = 0.005 + np.mean((heights / (_BEND_PER_KNOT * knot)) ** 2)
     control = np.linalg.solve(normal + stiffness * penalty, target).astype(np.float32)
-    down = basis(np.linspace(0, 1, shape[0] + 1), rows)
-    over = basis(np.linspace(0, 1, shape[1] + 1), columns)
-    return down.T @ control.T.reshape(3, rows, columns) @ over, residual
+    down = basis(np.arange(rows + 1) / rows, lengthways)
+    over = basis(np.arange(columns + 1) / columns, sideways)
+    return down.T @ control.T.reshape(3, lengthways, sideways) @ over, heights
 
 
 @cache

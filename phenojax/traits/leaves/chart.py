@@ -5,7 +5,7 @@ coordinates, and its two faces the same ones.
 """
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Complex, Float
 from scipy.spatial.distance import cdist
 
 from phenojax.geometry.bsplines import basis, smooth
@@ -13,7 +13,8 @@ from phenojax.geometry.spine import Spine
 from phenojax.geometry.voxels import voxel_means
 
 _STRAP_ASPECT = 2.4
-_ARCH_OFFSET = 0.3  # an arch's centroid is this far off the blade, as a share of its spread
+_LEAST_OPENING = 0.3  # radians
+_CHANCE_GAPS = 9  # random points leave a gap of up to this many mean gaps
 _ROUND_ASPECT = 1.4
 _CELLS_PER_SPREAD = 3.5
 _MOST_CELLS = 300
@@ -23,16 +24,22 @@ _STATIONS = 64
 def chart(points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "2 points"]:
     """For points on their principal axes. The second coordinate is about zero on the midrib."""
     spread = points.std(axis=0)
-    arched = (points**2).sum(axis=1).min() > (_ARCH_OFFSET * spread[0]) ** 2
-    if spread[0] > _STRAP_ASPECT * spread[1] or arched:
-        return _unrolled(points, spread[0])
     flat = points[:, 0] + 1j * points[:, 1]
+    if spread[0] > _STRAP_ASPECT * spread[1] or _is_arch(flat):
+        return _unrolled(points, spread[0])
     if spread[0] < _ROUND_ASPECT * spread[1]:
         flat *= np.exp(-1j * _mirror_angle(flat))
     return np.stack([flat.real, flat.imag])
 
 
-def _mirror_angle(flat: Float[np.ndarray, " points"]) -> float:
+def _is_arch(flat: Complex[np.ndarray, " points"]) -> bool:
+    """Whether the points leave one side of their centroid open, as a blade seen edge-on does."""
+    turns = np.sort(np.angle(flat))
+    gap = np.diff(turns, append=turns[0] + 2 * np.pi).max()
+    return bool(gap > _LEAST_OPENING + _CHANCE_GAPS * 2 * np.pi / len(flat))
+
+
+def _mirror_angle(flat: Complex[np.ndarray, " points"]) -> float:
     """Direction of the mirror line: a round or lobed leaf's midrib is not its longest axis."""
     flat = flat / np.sqrt(np.mean(np.abs(flat) ** 2))
     orders = np.arange(2, 6)

@@ -11,17 +11,17 @@ _CLOSING_PIXELS = 7  # a bay in the margin narrower than twice this is a gap in 
 # How much of the blade lies next to a point, and how far the margin lies beyond the outermost
 # points, in pixels: for randomly placed points, and for points on a lattice.
 _COVERED_SHARES = (0.72, 0.93)
-_MARGINS = (0.8, 0.0)
+_MARGINS = (0.6, -0.25)
 
 Image = Bool[np.ndarray, "rows columns"]
 
 
 def silhouette(
     pixels: Float[np.ndarray, "2 points"], shape: tuple[int, int]
-) -> tuple[Float[np.ndarray, "rows columns"], float]:
-    """The blade's area in each pixel, and how far its margin lies beyond those pixels.
+) -> tuple[Image, Image, float]:
+    """The blade's pixels, those on its rim, and how far its true margin lies beyond them.
 
-    The rim's pixels count for that strip too. Holes are filled: most are other organs' shadows.
+    Holes are filled: most are the shadows of other organs.
     """
     pad = _CLOSING_PIXELS + 1
     seen = np.zeros((shape[0] + 2 * pad, shape[1] + 2 * pad), bool)
@@ -32,9 +32,8 @@ def silhouette(
     solid = ~_dilate(~reached, _CLOSING_PIXELS)
     covered = np.count_nonzero(_dilate(seen, 1) & solid) / np.count_nonzero(solid)
     margin = float(np.interp(covered, _COVERED_SHARES, _MARGINS))
-    blade = ~outside
-    area = blade + np.float32(margin) * (blade & _dilate(outside, 1))
-    return area[pad:-pad, pad:-pad], margin
+    inner = np.s_[pad:-pad, pad:-pad]
+    return ~outside[inner], (~outside & _dilate(outside, 1))[inner], margin
 
 
 def _dilate(image: Image, radius: int) -> Image:

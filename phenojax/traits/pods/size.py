@@ -14,7 +14,7 @@ _FEWEST_FOR_SEEDS = 100
 _MOST_POINTS = 3000
 _PLACES = 129
 _HALF_WIDTH_PER_SPREAD = 1.35
-_LARGEST_HOLE = 0.15  # at an end, in half widths
+_FLAGGED_EXTRAPOLATION = 0.1  # of an end, in half widths
 _POOR_FIT_NOISE = 0.2  # in half widths
 _WIDEST_PER_SEEN = 1.5  # a fit this much wider than the points has run away
 
@@ -31,7 +31,7 @@ def measure_pod(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float]
         return {}, ["poor_fit"]
 
     tube = fit_tube(points / unit)
-    tips, hole = find_tips(tube)
+    tips, hidden = find_tips(tube)
     along = np.linspace(tips[0], tips[1], _PLACES)
     _, _, radius, ratio, _ = tube.sections(along)
     # Where there are no points, the sections are only interpolated and must not set the width.
@@ -51,7 +51,8 @@ def measure_pod(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float]
     elif len(points) < _FEWEST_FOR_SEEDS:
         flags.append("few_points")
     else:
-        traits["seed_count"] = count_seeds(along, radius * np.sqrt(ratio))
-    if hole > _LARGEST_HOLE:
+        error = tube.noise * np.sqrt(tube.size / len(points))
+        traits["seed_count"] = count_seeds(along, radius * np.sqrt(ratio), error)
+    if hidden > _FLAGGED_EXTRAPOLATION:
         flags.append("end_hidden")
     return traits, flags

@@ -9,19 +9,23 @@ Lengths are in units of about half the pod's width, and so are the priors.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from jaxtyping import Float
 from scipy.linalg import block_diag
+from scipy.linalg.lapack import dposv
 
 from phenojax.geometry.bsplines import basis, roughness, smooth
 from phenojax.geometry.spine import Spine
 
-_STATIONS = 40
-_COARSE_POINTS = 500
-_COARSE_STEPS, _FINE_STEPS = 4, 3
+_STATIONS = 24
+_STATION_POWERS = np.vander(np.linspace(0, 1, _STATIONS), 4)
+_PROFILE_STEPS = 64
+_COARSE_POINTS = 400
+_COARSE_STEPS, _FINE_STEPS = 3, 2
 _KNOT_SPACING = 0.42
 _END_CROWDING = 0.35  # how far the knots crowd toward the ends, where the profile is steep
 _CENTRE_SIZE, _TWIST_SIZE = 8, 4
@@ -30,12 +34,12 @@ _OUTLIER_NOISES = 3.0
 _LEAST_NOISE = 0.004
 
 # Expected sizes of the differences between neighbouring coefficients.
-_CENTRE_BEND = 0.08
-_RADIUS_BEND = 0.15
-_RATIO_STEP = 0.08
+_CENTRE_BEND = 0.12
+_RADIUS_BEND = 0.08
+_RATIO_STEP = 0.1
 _TWIST_STEP, _TWIST_BEND = 0.5, 0.1
 # Expected departures of the outline from an ellipse: squarish, keeled, egg-shaped, flat-sided.
-_OUTLINE_SPREAD = np.array([0.06, 0.015, 0.02, 0.02])
+_OUTLINE_SPREAD = np.array([0.08, 0.005, 0.012, 0.008])
 
 
 @dataclass(frozen=True)
@@ -60,10 +64,10 @@ class Tube:
 
 def fit_tube(points: Float[np.ndarray, "points 3"]) -> Tube:
     """Fits points that lie on their principal axes, sorted along the first."""
-    few = points[np.linspace(0, len(points) - 1, min(len(points), _COARSE_POINTS)).astype(int)]
+    few = points[:: max(1, len(points) // _COARSE_POINTS)]
     spine = _polynomial_spine(few, 2)
     local = spine.straighten(few)
-    size = int(np.clip(np.ptp(local[0]) / _KNOT_SPACING + 3, 8, 32))
+    size = min(max(int(np.ptp(local[0]) / _KNOT_SPACING) + 3, 8), 32)
     coarse = _refine(spine, local, _first_guess(local, size), size, _COARSE_STEPS)
 
     # The points' own middle leans toward the side that was seen; the fitted centres do not.
@@ -86,14 +90,14 @@ def _polynomial_spine(points: Float[np.ndarray, "points 3"], degree: int) -> Spi
     low, high = points[:, 0].min(), points[:, 0].max()
     powers = np.vander((points[:, 0] - low) / (high - low), degree + 1)
     curve = np.linalg.solve(powers.T @ powers, powers.T @ points)
-    stations = np.vander(np.linspace(0, 1, _STATIONS), degree + 1) @ curve
+    stations = _STATION_POWERS[:, -len(curve) :] @ curve
     return Spine.through(stations, np.array([0.0, 0.0, 1.0]))
 
 
 def _first_guess(local: Float[np.ndarray, "3 points"], size: int) -> Float[np.ndarray, " all"]:
     """One ellipse through the middle half of the pod, scaled to the points along the rest."""
     _, p, q = local[:, local.shape[1] // 4 : 3 * local.shape[1] // 4]
-    design = np.stack([p * p - q * q, 2 * p * q, p, q, np.ones_like(p)])
+    design = np.array([p * p - q * q, 2 * p * q, p, q, np.ones_like(p)])
     toward_circle = np.diag([0.02, 0.02, 1e-6, 1e-6, 0]) * len(p)
     conic = np.linalg.solve(design @ design.T + toward_circle, design @ (p * p + q * q))
     flatness = np.hypot(conic[0], conic[1])
@@ -122,9 +126,8 @@ def _refine(
     # Single precision halves the time, and is a thousand times finer than any scan.
     single = local.astype(np.float32)
     bases = _bases(_knot_position(local[0], span), size)
-    places = np.linspace(*span, 64)
-    profile_basis = basis(_knot_position(places, span), size)
-    interval = ((local[0] - span[0]) / (places[1] - places[0])).astype(int).clip(0, 62)
+    step_length = (span[1] - span[0]) / _PROFILE_STEPS
+    interval = ((local[0] - span[0]) * (0.9999 / step_length)).astype(int)
     blocks, prior = _blocks(size), _prior(size)
     jacobian = np.empty((len(coefficients), local.shape[1]), np.float32)
 
@@ -136,7 +139,7 @@ def _refine(
         c, s = x / reach, y / reach
         terms = _outline_terms(c, s)
         outline = 1 + coefficients[-len(terms) :].astype(np.float32) @ terms
-        slope = np.diff(coefficients[blocks[2]] @ profile_basis) / (places[1] - places[0])
+        slope = coefficients[blocks[2]] @ _profile_steps(size) / step_length
         steep = s / ratio
         to_distance = 1 / np.sqrt(c * c + steep * steep + (slope**2).astype(np.float32)[interval])
         distance = (reach - radius * outline) * to_distance
@@ -159,7 +162,10 @@ def _refine(
         normal = jacobian @ jacobian.T + noise**2 * prior
         normal.flat[:: len(normal) + 1] += (noise / 0.3) ** 2  # damps what no point constrains
         pull = jacobian @ (weight * distance) - noise**2 * (prior @ coefficients)
-        coefficients = coefficients + np.linalg.solve(normal, pull)
+        _, step, failed = dposv(normal, pull, overwrite_a=True)
+        if failed:
+            raise np.linalg.LinAlgError("The points do not outline a tube.")
+        coefficients = coefficients + step
     return Tube(spine, local, span, coefficients, size, noise)
 
 
@@ -169,14 +175,14 @@ def _outline_terms(
     """Departures from an ellipse. All vanish on its axes, which so remain width and thickness."""
     cc, ss = c * c, s * s
     superellipse = -(cc * np.log(cc + 1e-12) + ss * np.log(ss + 1e-12))
-    return np.stack([superellipse, 10 * cc * ss * (cc - ss), 2.6 * c * ss, 2.6 * s * cc])
+    return np.array([superellipse, 10 * cc * ss * (cc - ss), 2.6 * c * ss, 2.6 * s * cc])
 
 
 def _knot_position(
     along: Float[np.ndarray, " places"], span: tuple[float, float]
 ) -> Float[np.ndarray, " places"]:
     share = ((along - span[0]) / (span[1] - span[0])).clip(0, 1)
-    crowded = np.arcsin(0.99 * (2 * share - 1)) / (2 * np.arcsin(0.99)) + 0.5
+    crowded = np.arcsin(1.98 * share - 0.99) / (2 * math.asin(0.99)) + 0.5
     return share + _END_CROWDING * (crowded - share)
 
 
@@ -185,8 +191,9 @@ def _sizes(size: int) -> tuple[int, ...]:
 
 
 def _bases(t: Float[np.ndarray, " places"], size: int) -> list[Float[np.ndarray, "size places"]]:
-    by_size = {each: basis(t, each) for each in set(_sizes(size))}
-    return [by_size[each] for each in _sizes(size)]
+    stacked = basis(t, _CENTRE_SIZE, size, _TWIST_SIZE)
+    centre, profile = stacked[:_CENTRE_SIZE], stacked[_CENTRE_SIZE:-_TWIST_SIZE]
+    return [centre, centre, profile, profile, stacked[-_TWIST_SIZE:]]
 
 
 def _sections(
@@ -207,6 +214,12 @@ def _sections(
 def _blocks(size: int) -> tuple[slice, ...]:
     ends = np.cumsum(_sizes(size))
     return tuple(slice(end - n, end) for end, n in zip(ends, _sizes(size), strict=True))
+
+
+@cache
+def _profile_steps(size: int) -> Float[np.ndarray, "size steps"]:
+    """Takes a profile's coefficients to its changes over even steps from end to end."""
+    return np.diff(basis(_knot_position(np.linspace(0, 1, _PROFILE_STEPS + 1), (0, 1)), size))
 
 
 @cache
