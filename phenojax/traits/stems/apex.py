@@ -1,6 +1,9 @@
 """Where a shoot ends, when the path along it runs on into a petiole or a stalk."""
 
 import numpy as np
+from jaxtyping import Bool, Float
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import maximum_filter1d
 
 from phenojax.geometry.neighbours import nearest
 from phenojax.geometry.polylines import turns
@@ -11,52 +14,91 @@ from phenojax.traits.stems.sample import StemSample
 from phenojax.traits.stems.tree import StemTree
 from phenojax.traits.stems.wall import follow_wall
 
-_SPAN_RINGS = 5
+_SPAN_RINGS = 6
 _JOINT_TURN = np.radians(24)
-_JOINT_THINNING = 0.8  # log of the ratio of radii
+_JOINT_THINNING = 0.6  # log of the ratio of radii
+_STUB = 0.015  # of the plant's size: the shortest side axis that is more than noise
+_KNOT = 0.3  # a ring this much thicker than its neighbours, as a log, has something on it
 
 
 def trace_main_stem(sample: StemSample, tree: StemTree, main: Axis, bearing: Bearing) -> Tube:
     """The main stem from base to apex. Cuts what lies beyond off `main`, as a side axis."""
-    step, wall, last = sample.step, sample.fine, None
+    step = max(sample.step, float(np.median(tree.radii[main.rings])))
+    wall, crowded_from = sample.fine, None
     if sample.has_main_label:
         wall = wall[sample.fine_is_main]
         main.cut_after(int(np.argmax(np.cumsum(tree.main_share[main.rings] - 0.2))))
     elif len(sample.organs.points):
-        last = find_joint(tree, main)
-        if last is None and bearing.near_organ[main.rings[-1]]:
-            last = len(main.rings) - 1
-    rings = main.rings if last is None else main.rings[: max(last - 1, 5)]
+        tip = main.rings[-1]
+        joint = find_joint(tree, main) if bearing.ends_in_leaf[tip] else None
+        petioles = _petiole_rings(tree, main, bearing, joint)
+        wall = wall[~np.isin(tree.fine_ring, petioles)]
+        departures = [ring for ring in (joint, _side_shoot_start(tree, main)) if ring is not None]
+        if departures:
+            crowded_from = min(departures) - 2
+        elif bearing.near_organ[tip]:
+            crowded_from = len(main.rings) - 2
+    rings = main.rings if crowded_from is None else main.rings[: max(crowded_from, 5)]
     stem = centre_tube(Tube(tree.centres[rings], tree.radii[rings]), wall, step)
     stem = end_at_rim(stem.reversed(), wall, step).reversed()
-    if last is None:
+    if crowded_from is None:
         return end_at_rim(stem, wall, step)
     stem = follow_wall(stem, wall, step)
-    top = nearest(tree.centres[main.rings], stem.line[-1:], 1)[1][0, 0]
-    main.cut_after(int(top))
+    main.cut_after(int(nearest(tree.centres[main.rings], stem.line[-1:], 1)[1][0, 0]))
     return stem
 
 
 def find_joint(tree: StemTree, axis: Axis) -> int | None:
-    """The ring where the axis turns and thins more than its own zigzag and taper explain."""
-    centres, radii = tree.centres[axis.rings], np.log(tree.radii[axis.rings])
-    if len(centres) < 2 * _SPAN_RINGS:
+    """The ring at which the stalk that ends this axis begins, if the axis shows one.
+
+    A stalk is smooth, so this is the last place where the axis turns or thins. Half as much is
+    enough where something else is attached there too.
+    """
+    if len(axis.rings) < 2 * _SPAN_RINGS:
         return None
-    windows = np.lib.stride_tricks.sliding_window_view(
-        np.pad(radii, _SPAN_RINGS + 1, "edge"), _SPAN_RINGS
-    )
+    strength, knots = _joint_signs(tree, axis)
+    knots[_forks(tree, axis)] = True
+    is_joint = strength > np.where(maximum_filter1d(knots, 3), 0.55, 1.1)
+    is_joint[:3] = is_joint[-3:] = False
+    if not is_joint.any():
+        return None
+    last = int(np.flatnonzero(is_joint)[-1])
+    first = max(last - _SPAN_RINGS, 3)
+    return first + int(np.argmax((strength * is_joint)[first : last + 1]))
+
+
+def _petiole_rings(tree: StemTree, main: Axis, bearing: Bearing, joint: int | None) -> list[int]:
+    """Rings that are surely not main stem: those of the long, plain runs that end in a leaf."""
+    rings: list[int] = []
+    for axis in main.family():
+        if bearing.ends_in_leaf[axis.rings[-1]] and (axis is not main or joint is not None):
+            start = max(_forks(tree, axis), default=0) if axis is not main else joint or 0
+            if len(axis.rings) - start > 2 * _SPAN_RINGS:
+                rings += axis.rings[start + 2 :]
+    return rings
+
+
+def _forks(tree: StemTree, axis: Axis) -> list[int]:
+    return [side.fork for side in axis.sides if tree.reach[side.rings[0]] > _STUB]
+
+
+def _side_shoot_start(tree: StemTree, main: Axis) -> int | None:
+    """A fork near the top where the path left a short apex for a longer, thinner side shoot."""
+    strength = maximum_filter1d(_joint_signs(tree, main)[0], 3)
+    near_top = (fork for fork in _forks(tree, main) if fork > 0.7 * len(main.rings))
+    return min((fork for fork in near_top if strength[fork] > 1.6), default=None)
+
+
+def _joint_signs(
+    tree: StemTree, axis: Axis
+) -> tuple[Float[np.ndarray, " rings"], Bool[np.ndarray, " rings"]]:
+    """How sharply the axis turns and thins at each ring, and whether the ring is a knot."""
+    # The added constant keeps the noise of a barely resolved stalk from looking like a change.
+    centres, radii = tree.centres[axis.rings], np.log(tree.radii[axis.rings] + tree.step / 8)
     # Forks only ever thicken a ring, so a low quantile is the axis's own radius.
-    typical = np.quantile(windows, 0.25, axis=1)
-    thinning = typical[: len(radii)] - typical[-len(radii) :]
+    padded = np.pad(radii, _SPAN_RINGS + 1, "reflect")
+    typical = np.quantile(sliding_window_view(padded, _SPAN_RINGS), 0.3, axis=1)
+    below, above = typical[: len(radii)], typical[-len(radii) :]
     strength = turns(centres, _SPAN_RINGS, skip=1) / _JOINT_TURN
-    strength += np.maximum(thinning, 0) / _JOINT_THINNING
-    # A petiole bears nothing but leaflets, so the joint lies above all but the last long sides.
-    forks = sorted({side.fork for side in axis.sides if tree.reach[side.rings[0]] > 0.06})
-    lowest = max(forks[-3] + 2 if len(forks) > 2 else 0, len(centres) // 4)
-    zigzag = np.quantile(strength[: max(lowest, len(centres) // 2)], 0.7)
-    strength[:lowest] = strength[-2:] = 0
-    above = strength > max(1.0, min(2 * zigzag, 1.6), 0.7 * strength.max())
-    if not above.any():
-        return None
-    first = int(np.argmax(above))
-    return first + int(np.argmax(strength[first : first + _SPAN_RINGS]))
+    strength += np.maximum(below - above, 0) / _JOINT_THINNING
+    return strength, radii > np.minimum(below, above) + _KNOT

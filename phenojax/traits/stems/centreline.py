@@ -125,7 +125,9 @@ def _recentred(tube: Tube, sections: Sections, step: float) -> Tube:
     radii = tube.radii.copy()
     radii[fitted] = median_filter(sections.radii[fitted], 5, mode="mirror")
     # A few failed sections, as at a fork, are bridged. A long run of them keeps its old course.
-    keep = ~binary_dilation(fitted, iterations=3) | fitted
+    along = arc_lengths(tube.line)
+    inner = np.minimum(along, along[-1] - along) > 2 * radii.max()
+    keep = fitted | (inner & ~binary_dilation(fitted, iterations=3))
     line = np.where(fitted[:, None], sections.centres, tube.line)[keep]
     return Tube(_with_ends(line, tube.line), np.pad(radii[keep], 1, "edge")).even(step)
 
@@ -138,7 +140,7 @@ def _with_ends(
     for inner, old in ((line[:3][::-1], before[0]), (line[-3:], before[-1])):
         direction = fit_line(inner)[1]
         straight = inner[-1] + direction * max(direction @ (old - inner[-1]), 0)
-        astray = np.linalg.norm(straight - old) > np.linalg.norm(inner[-1] - inner[0]) / 2
+        astray = np.linalg.norm(straight - old) > np.linalg.norm(inner[-1] - inner[0])
         ends.append(old if astray else straight)
     return np.vstack([ends[0], line, ends[1]])
 

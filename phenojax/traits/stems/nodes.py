@@ -2,7 +2,7 @@
 
 import numpy as np
 from jaxtyping import Float
-from scipy.ndimage import gaussian_filter1d, grey_opening, maximum_filter1d
+from scipy.ndimage import gaussian_filter1d, grey_opening, maximum_filter1d, median_filter
 
 from phenojax.geometry.polylines import arc_lengths, project
 from phenojax.traits.stems.axes import Axis
@@ -32,7 +32,9 @@ def find_nodes(
 
     # The surest signs come first, and a weaker one adds a node only well away from them.
     nodes = _merged(swellings, step)
-    tip = [stem.length] if len(swellings) > 1 else []  # its own swelling has only one flank
+    tip = (
+        [stem.length] if len(swellings) > len(sides) / 3 + 1 else []
+    )  # its own swelling has only one flank
     for signs in (sides, organs, tip):
         internode = np.median(np.diff(nodes)) if len(nodes) > 2 else 0
         apart = max(1.5 * step, min(0.35 * internode, 3 * step))
@@ -53,12 +55,15 @@ def _swellings(
         return np.zeros(0)
     along, fitted = arc_lengths(stem.line), sections.is_round
     radius = np.interp(along, along[fitted], np.log(sections.radii[fitted]))
-    noise = 1.4826 * np.median(np.abs(np.diff(radius[fitted], 2))) / np.sqrt(6)
+    # A thin, sparse or half-hidden stretch is noisier than the rest.
+    noise = 0.6 * median_filter(np.abs(np.diff(radius[fitted], 2)), 25, mode="mirror")
+    noise = np.interp(along, along[fitted][1:-1], noise)
+    noise *= 1 + 2 * np.linalg.norm(sections.centroids - sections.centres, axis=1) / stem.radii
     width = max(np.median(stem.radii), step / 2) / along[1]  # of a swelling's flank, in sections
     radius = gaussian_filter1d(radius, width / 3)
     rise = radius - grey_opening(radius, 2 * round(2.5 * width) + 1)
     is_peak = rise == maximum_filter1d(rise, 2 * round(2 * width) + 1)
-    return along[is_peak & (rise > max(_MIN_SWELLING, 4 * noise)) & (along > 2 * step)]
+    return along[is_peak & (rise > np.maximum(_MIN_SWELLING, 4 * noise)) & (along > 2 * step)]
 
 
 def _merged(places: Float[np.ndarray, " places"], within: float) -> Float[np.ndarray, " nodes"]:

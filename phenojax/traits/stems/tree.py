@@ -16,12 +16,14 @@ _LINK_SPACINGS = 2.5
 _MAX_GAP = 0.3  # of the plant's size
 _GAP_COST = 6.0  # per length, where scanned stem of ordinary thickness costs 1
 _MIN_FRAGMENT_CELLS = 3
+_FORK_THICKENING = 0.4  # log; the thickest end may be a mere stub on a crowded fork
 
 
 @dataclass(frozen=True)
 class StemTree:
     """Rings of the skeleton, each joined to the one below it."""
 
+    step: float  # the width of a ring
     centres: Float[np.ndarray, "rings 3"]
     radii: Float[np.ndarray, " rings"]
     main_share: Float[np.ndarray, " rings"]  # of the ring's points that are labelled main stem
@@ -48,7 +50,7 @@ def grow_tree(sample: StemSample) -> StemTree:
     main_share = group_means(sample.fine_is_main[:, None], fine_ring)[:, 0] * sample.has_main_label
 
     # Where two axes touch, the thicker one and the main stem should stay in one piece.
-    resistance = np.clip(np.median(radii) / radii, 0.4, 2.5) ** 2 * (1 - 0.8 * main_share)
+    resistance = np.clip(np.median(radii) / radii, 0.3, 2.5) ** 2 * (1 - 0.8 * main_share)
     start, stop = np.concatenate([skeleton.edges, skeleton.edges[:, ::-1]]).T
     length = np.linalg.norm(skeleton.centres[start] - skeleton.centres[stop], axis=1)
     scanned = _Links(start, stop, length * (resistance[start] + resistance[stop]) / 2)
@@ -67,7 +69,7 @@ def grow_tree(sample: StemSample) -> StemTree:
         gap = np.where(joined, 0, np.maximum(span - sample.step / 2, 0))
         order, children, reach = _drop_debris(order, parent, gap, span - gap, sample.step)
         return StemTree(
-            skeleton.centres, radii, main_share, fine_ring, order, children, parent, gap,
+            sample.step, skeleton.centres, radii, main_share, fine_ring, order, children, parent, gap,
             span - gap, reach,
         )  # fmt: skip
 
@@ -121,11 +123,16 @@ def _bridges(
     cost *= np.sqrt(length / (2 * step)) * (1 - 0.8 * main_share[end] * main_share[target])
     # Two ends that face each other are one axis, and nearly as good a way as if it were scanned.
     resistance = skeleton.surroundings(3) @ resistance
+    cost *= np.minimum(np.maximum(resistance[end], resistance[target]), 1)
+    # So are an end and the fork it points at, if both are much thicker than the plant's stalks.
+    stout = np.maximum(resistance[end], resistance[target]) < 0.5
+    arriving = np.where(stout, np.maximum(arriving, leaving - 0.03), arriving)
     askew = 2 - leaving - arriving
     facing = length * np.maximum(resistance[end], resistance[target]) * (1.5 + (askew / 0.1) ** 2)
+    facing *= np.maximum(length / (5 * step), 1)
     cost = np.where(arriving > 0.8, np.minimum(cost, facing), cost)
     apart = skeleton.fragment[end] != skeleton.fragment[target]
-    keep = (length > 0) & (length < _MAX_GAP) & (apart | (leaving > 0.8))
+    keep = (length > 0) & (length < _MAX_GAP) & (apart | (np.minimum(leaving, arriving) > 0.8))
     end, target, cost = end[keep], target[keep], cost[keep]
     # An axis is entered at its end. Entering it from the side is the rarer reading.
     return _Links(np.append(target, end), np.append(end, target), np.append(cost, 2 * cost))
@@ -171,6 +178,8 @@ def _find_base(tree: StemTree, skeleton: Skeleton) -> int:
     ends = np.array([tree.order[0], *(ring for ring in tree.order if not tree.children[ring])])
     around = skeleton.surroundings(5)
     height = tree.centres[ends, 2]
-    score = (around @ (np.log(tree.radii) + 2 * tree.main_share))[ends] - 8 * height
+    thickness = (around @ np.log(tree.radii))[ends]
+    thickness = np.minimum(thickness, thickness.max() - _FORK_THICKENING)
+    score = 1.5 * thickness + 2 * (around @ tree.main_share)[ends] - 8 * height
     near = np.linalg.norm(tree.centres[ends] - tree.centres[ends[np.argmax(score)]], axis=1) < 0.05
     return int(ends[near][np.argmin(height[near])])
