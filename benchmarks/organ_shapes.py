@@ -77,9 +77,13 @@ def leaf(
     kind: str = "oval",
     thickness: float = 0.0,
     rounded_rim: bool = False,
+    filled_fold: bool = False,
     noise_mm: float = 0.15,
 ) -> Shape:
-    """A bent, folded blade: a sheet, or a shell whose thickness is a share of its width."""
+    """A bent, folded blade: a sheet, or a shell whose thickness is a share of its width.
+
+    A filled fold is a deep one whose margins the scan joins by a false surface.
+    """
     u, v = np.linspace(0, 1, 161)[:, None], np.linspace(-1, 1, 41)[None]
     if kind == "lobed":
         turn, size = 2 * np.pi * (u - 0.5), rng.uniform(35, 70)
@@ -105,11 +109,16 @@ def leaf(
         for curve in (spine, normal, across)
     )
     fold = np.radians(rng.uniform(0, 35))
+    if filled_fold:
+        fold = np.radians(55) * np.sin(np.pi * (u * rng.uniform(1, 3) + rng.random())) ** 2
     ripple = rng.uniform(0, 0.03) * width * (2 * y / width) ** 2 * np.sin(4 * x / width)
     lift = np.abs(y) * np.sin(fold) + ripple
     grid = spine + (y * np.cos(fold))[..., None] * across - lift[..., None] * normal
     area = np.linalg.norm(_facets(grid), axis=-1).sum()
 
+    if filled_fold:
+        bridge = grid[:, -1:] + (grid[:, :1] - grid[:, -1:]) * np.linspace(0, 1, 9)[1:, None]
+        grid = np.concatenate([grid, bridge], axis=1)
     points, normals = _sample(rng, grid, count)
     offset = normals * rng.choice([-1, 1], (count, 1))
     if rounded_rim:

@@ -12,6 +12,7 @@ from jaxtyping import Float
 from phenojax.geometry.axes import aligned
 from phenojax.geometry.bsplines import basis, roughness
 from phenojax.traits.leaves.chart import chart
+from phenojax.traits.leaves.folds import unfolded_widths
 from phenojax.traits.leaves.silhouette import PIXELS_PER_SPACING, silhouette
 
 _FEWEST_POINTS = 8
@@ -19,8 +20,6 @@ _MOST_POINTS = 2000
 _MOST_PIXELS = 1000
 _CORNER_POINTS = 9  # per pixel of margin: the points' worth of area that chance misses at tips
 _BEND_PER_KNOT = 0.25
-_RIM_CROWDING = (1.5, 1.9)  # points per pixel on an open and on a closed rim, against the blade's
-_THINNEST_SHARE = 0.33
 _POOR_FIT_HEIGHT = 0.25  # of the width
 
 
@@ -29,7 +28,8 @@ def measure_leaf(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float
     points, axes = aligned(points, _MOST_POINTS)
     if len(points) < _FEWEST_POINTS:
         return {}, ["few_points"]
-    flat = chart(points)
+    charted, is_strap = chart(points)
+    flat = charted[:2]
     low, extent = flat.min(axis=1), np.ptp(flat, axis=1)
     if extent.min() < 1e-3 * extent.max():
         return {}, ["poor_fit"]
@@ -43,8 +43,6 @@ def measure_leaf(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float
     blade, rim, margin = silhouette(pixels, tuple(shape))
     corners, heights = _mid_surface(points, pixels / shape[:, None], rows, columns)
     corner_loss = _CORNER_POINTS * max(margin, 0) / len(points)
-    crowding = rim[tuple(pixels.astype(int))].mean() * blade.sum() / rim.sum()
-    margin -= _swelling(heights, crowding) / pixel
     cover = (blade + np.float32(margin) * rim).reshape(rows, tile, -1).sum(axis=1)
     cover = cover.reshape(rows, columns, tile) @ np.full(tile, tile**-2.0, np.float32)
 
@@ -54,12 +52,17 @@ def measure_leaf(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float
     area = (np.linalg.norm(facets, axis=0) * cover).sum() * (1 + corner_loss)
     normal = (facets * cover).sum(axis=(1, 2)) @ axes
     widths = (np.linalg.norm(across, axis=0) * cover).sum(axis=1)
-    reach = max(1, rows // 16)  # the widest single row would be the luckiest one
-    width = np.convolve(widths, np.ones(reach) / reach).max()
     # The midrib is the chart's middle line, or else the nearest part of the blade to it.
     off_middle = np.abs(np.arange(columns) + 0.5 - pixels[1].mean() / tile)
     midrib = along[:, np.arange(rows), np.argmin(off_middle + columns * (cover <= 0), axis=1)]
-    length = np.linalg.norm(midrib, axis=0).mean() * (extent[0] / pixel + 2 * margin) / tile
+    steps = np.linalg.norm(midrib, axis=0)
+    length = steps.mean() * (extent[0] / pixel + 2 * margin) / tile
+    if is_strap:
+        places = low[0] + extent[0] / 2 + (np.arange(rows) + (1 - rows) / 2) * tile * pixel
+        folded = (unfolded_widths(charted, heights, places) - widths).clip(0) * (widths > 0)
+        area, widths = area + folded @ steps, widths + folded
+    reach = max(1, rows // 16)  # the widest single row would be the luckiest one
+    width = np.convolve(widths, np.ones(reach) / reach).max()
     if min(area, length, width) <= 0:
         return {}, ["poor_fit"]
     traits = {
@@ -69,18 +72,6 @@ def measure_leaf(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float
         "inclination_deg": float(np.degrees(np.arctan2(np.hypot(*normal[:2]), abs(normal[2])))),
     }
     return traits, ["poor_fit"] if heights.mean() > _POOR_FIT_HEIGHT * width else []
-
-
-def _swelling(heights: Float[np.ndarray, " points"], rim_crowding: float) -> float:
-    """How far a closed shell stands out beyond the blade's margin.
-
-    A scanner that thickens a blade evenly widens it by as much. The thinnest part shows by how
-    much; a thicker part is a filled-in fold, which adds no width. A closed rim is seen edge-on in
-    the chart, so points crowd on it. A sheet, or two faces that are not joined, is not widened.
-    """
-    closed = np.interp(rim_crowding, _RIM_CROWDING, (0, 1))
-    thinnest = int(_THINNEST_SHARE * len(heights))
-    return float(closed * np.partition(heights, thinnest)[thinnest])
 
 
 def _mid_surface(

@@ -21,15 +21,18 @@ _MOST_CELLS = 300
 _STATIONS = 64
 
 
-def chart(points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "2 points"]:
-    """For points on their principal axes. The second coordinate is about zero on the midrib."""
+def chart(points: Float[np.ndarray, "points 3"]) -> tuple[Float[np.ndarray, "3 points"], bool]:
+    """Along, across and out of the blade, for points on their principal axes.
+
+    Also whether the blade is a strap, which was unrolled along its own curve.
+    """
     spread = points.std(axis=0)
     flat = points[:, 0] + 1j * points[:, 1]
     if spread[0] > _STRAP_ASPECT * spread[1] or _is_arch(flat):
-        return _unrolled(points, spread[0])
+        return _unrolled(points, spread[0]), True
     if spread[0] < _ROUND_ASPECT * spread[1]:
         flat *= np.exp(-1j * _mirror_angle(flat))
-    return np.stack([flat.real, flat.imag])
+    return np.stack([flat.real, flat.imag, points[:, 2]]), False
 
 
 def _is_arch(flat: Complex[np.ndarray, " points"]) -> bool:
@@ -52,7 +55,7 @@ def _mirror_angle(flat: Complex[np.ndarray, " points"]) -> float:
 
 def _unrolled(
     points: Float[np.ndarray, "points 3"], spread: float
-) -> Float[np.ndarray, "2 points"]:
+) -> Float[np.ndarray, "3 points"]:
     """Follows a long blade round its bend, and its cross direction through its twist."""
     along = _order_along(points, spread)
     size = 5
@@ -69,7 +72,8 @@ def _unrolled(
     places = np.linspace(0, 1, _STATIONS)
     cos, sin = doubled.T @ basis(places, size)
     twist = np.interp(share, places, np.unwrap(np.arctan2(sin, cos)) / 2)
-    return np.stack([along, p * np.cos(twist) + q * np.sin(twist)])
+    cos, sin = np.cos(twist), np.sin(twist)
+    return np.stack([along, p * cos + q * sin, q * cos - p * sin])
 
 
 def _order_along(
