@@ -11,6 +11,7 @@ from phenojax.io.reading import read
 from phenojax.io.records import MAX_POINTS
 from phenojax.io.scans import SHEET_NAME, find_scans, read_scan
 from phenojax.io.sheets import SCALE_COLUMNS, Scan
+from phenojax.io.splats import is_splat, transparent_splats
 from phenojax.io.tables import Table, read_table, write_table
 from phenojax.io.text import write_text
 
@@ -28,12 +29,14 @@ __all__ = [
     "Table",
     "atomic_write",
     "find_scans",
+    "is_splat",
     "parse_box",
     "parse_up",
     "read",
     "read_class_table",
     "read_scan",
     "read_table",
+    "transparent_splats",
     "write_class_table",
     "write_ply",
     "write_table",

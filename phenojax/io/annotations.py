@@ -11,7 +11,7 @@ from phenojax.io.classes import CLASS_NAMES, COUNTED_CLASSES, ClassTable
 from phenojax.io.cloud import NO_INSTANCE
 from phenojax.io.failures import explained
 from phenojax.io.fields import CLASS_FIELD, INSTANCE_FIELD, with_standard_names
-from phenojax.io.records import Records, check_count
+from phenojax.io.records import Records, check_count, joined
 from phenojax.io.text import read_text
 
 _FOLDER = "Annotations"
@@ -42,5 +42,4 @@ def read_annotations(plant: Path, columns: tuple[str, ...] | None, classes: Clas
         part[CLASS_FIELD] = np.full(size, min(ids, key=lambda id_: len(classes[id_])))
         part[INSTANCE_FIELD] = np.full(size, instances if counted else NO_INSTANCE)
         parts.append(part)
-    shared = [name for name in parts[0] if all(name in part for part in parts)]
-    return Records({name: np.concatenate([part[name] for part in parts]) for name in shared})
+    return Records(joined(parts))

@@ -1,6 +1,7 @@
 """`classes.csv`: what the class ids of a labelled folder mean."""
 
 import re
+import unicodedata
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def write_class_table(folder: str | Path, classes: ClassTable) -> None:
 def parse_class_names(text: str) -> tuple[str, ...]:
     """`Stem | Main stem` becomes `("stem", "main_stem")`."""
     names = []
-    for part in text.split("|"):
+    for part in unicodedata.normalize("NFC", text).split("|"):
         name = re.sub(r"[\s-]+", "_", part.strip().lower())
         name = _OTHER_SPELLINGS.get(name, name)
         if not re.fullmatch(r"[^\W\d]\w*", name):

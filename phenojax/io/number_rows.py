@@ -1,6 +1,7 @@
 """Rows of numbers in text: the body of a text cloud, an ASCII PLY or an ASCII PCD."""
 
 import csv
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,10 +12,10 @@ import numpy as np
 from jaxtyping import Float
 
 from phenojax.errors import InputError
-from phenojax.io.records import Columns, as_declared, check_count, cut_short, named_columns
+from phenojax.io.records import Columns, as_declared, check_count, check_promise, named_columns
 
 MISSING_VALUES = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-"})
-COMMENT_MARKS = ("#", "//")
+_COMMENT = re.compile(r"\s*(//|#(?!N/A|[A-Z/0]+[!?]))")  # but not a spreadsheet's #DIV/0!
 _CHUNK_LINES = 20_000
 
 
@@ -25,6 +26,10 @@ class RowFormat:
     decimal_comma: bool = False
     text_columns: frozenset[int] = frozenset()  # read as NaN
     counts_allowed: bool = False  # a PTS file has a count before each block of points
+
+
+def is_comment(text: str) -> bool:
+    return bool(_COMMENT.match(text))
 
 
 def split_row(line: str, delimiter: str | None) -> list[str]:
@@ -68,8 +73,7 @@ def read_declared_rows(
 ) -> Columns:
     """The columns of a body whose names, types and length a header has declared."""
     rows, _ = read_rows(lines, RowFormat(len(types)), first_line)
-    if len(rows) < count:
-        raise cut_short(count, len(rows))
+    check_promise(count, len(rows))
     values = (as_declared(column, dtype) for column, (_, dtype) in zip(rows.T, types, strict=True))
     return named_columns([name for name, _ in types], values)
 
@@ -102,7 +106,7 @@ def _parse_carefully(
     wrong_mark = "." if row_format.decimal_comma else ","
     for line_number, line in enumerate(lines, first_line):
         cells = split_row(line, row_format.delimiter)
-        if not any(cells) or cells[0].startswith(COMMENT_MARKS):
+        if not any(cells) or is_comment(cells[0]):
             continue
         if row_format.counts_allowed and len(cells) == 1 and cells[0].isdecimal():
             counted += int(cells[0])

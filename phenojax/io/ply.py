@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 import numpy as np
 from jaxtyping import Int, Shaped
@@ -44,7 +44,11 @@ _TYPE_NAMES = {
 }
 _TYPES = {name: np.dtype(pair[0]) for pair in _TYPE_NAMES.items() for name in pair}
 _TYPES |= {name: np.dtype(name) for name in ("int64", "uint64", "float16")}
-_BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+_BYTE_ORDERS: dict[str, Literal["=", "<", ">"]] = {
+    "ascii": "=",
+    "binary_little_endian": "<",
+    "binary_big_endian": ">",
+}
 _CORNER_NAMES = ("vertex_indices", "vertex_index")
 _MAX_HEADER_BYTES = 2**20
 
@@ -183,7 +187,8 @@ def _read_ascii(
 
 def _ascii_records(lines: Iterator[str], element: _Element) -> Iterator[list]:
     for line in lines:
-        words, record, at = line.split(), [], 0
+        words, at = line.split(), 0
+        record: list = []
         for item in element.properties:
             if at >= len(words):
                 return

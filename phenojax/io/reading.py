@@ -7,14 +7,25 @@ from phenojax.errors import InputError
 from phenojax.io.annotations import is_annotated_plant, read_annotations
 from phenojax.io.classes import STANDARD_CLASSES, ClassTable
 from phenojax.io.cloud import Cloud
+from phenojax.io.e57 import read_e57
 from phenojax.io.failures import explained
+from phenojax.io.las import read_las
 from phenojax.io.layouts import Layout, apply_layout, parse_class_map, parse_columns
+from phenojax.io.obj import read_obj
+from phenojax.io.pcd import read_pcd
 from phenojax.io.ply import read_ply
 from phenojax.io.records import Records, named_columns
+from phenojax.io.splats import read_splat, with_splat_colours
 from phenojax.io.text import read_text
 
 _READERS: dict[str, Callable[[Path], Records]] = {
     ".ply": read_ply,
+    ".pcd": read_pcd,
+    ".las": read_las,
+    ".laz": read_las,
+    ".e57": read_e57,
+    ".obj": read_obj,
+    ".splat": read_splat,
 }
 _TEXT_SUFFIXES = (".xyz", ".txt", ".csv", ".tsv", ".asc", ".pts")
 SCAN_SUFFIXES = (*_READERS, *_TEXT_SUFFIXES)
@@ -56,7 +67,7 @@ def read_with_layout(path: Path, layout: Layout, classes: ClassTable | None = No
         if is_annotated_plant(path):
             classes = layout.class_names or classes or STANDARD_CLASSES
             return apply_layout(read_annotations(path, layout.columns, classes), layout)
-        return apply_layout(_read_file(path, layout.columns), layout)
+        return with_splat_colours(apply_layout(_read_file(path, layout.columns), layout))
 
 
 def _read_file(path: Path, columns: tuple[str, ...] | None) -> Records:

@@ -33,6 +33,11 @@ def check_count(count: int) -> None:
         )
 
 
+def check_promise(promised: int, found: int) -> None:
+    if promised != found:
+        raise cut_short(promised, found) if promised > found else too_long(promised)
+
+
 def cut_short(promised: int, found: int, what: str = "points") -> InputError:
     return InputError(
         f"the file is truncated: its header promises {promised:,} {what}, but it holds {found:,}. "
@@ -53,6 +58,20 @@ def named_columns(names: Sequence[str], values: Iterable[Shaped[np.ndarray, " po
     for position, (name, column) in enumerate(zip(names, values, strict=True), 1):
         columns[f"{name}_{position}" if name in columns else name] = column
     return columns
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    """The parts one after another. A field that a part lacks is NaN there."""
+    sizes = [len(next(iter(part.values()))) for part in parts]
+    return {
+        name: np.concatenate(
+            [
+                p[name] if name in p else np.full(n, np.nan)
+                for p, n in zip(parts, sizes, strict=True)
+            ]
+        )
+        for name in dict.fromkeys(name for part in parts for name in part)
+    }
 
 
 def as_declared(

@@ -2,8 +2,10 @@
 
 import hashlib
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -16,7 +18,7 @@ from phenojax.io.cloud import Cloud
 from phenojax.io.layouts import renumbered
 from phenojax.io.reading import SCAN_SUFFIXES, read_with_layout
 from phenojax.io.sheets import Scan, read_sheet
-from phenojax.io.tables import read_table
+from phenojax.io.tables import has_column
 from phenojax.io.text import holds_points
 
 SHEET_NAME = "samples.csv"
@@ -91,36 +93,38 @@ def _sheet_scans(sheet: Path) -> list[Scan]:
 def _is_sheet(path: Path) -> bool:
     if path.suffix.lower() == ".xlsx" or path.name.lower() in _SHEET_NAMES:
         return True
-    return path.suffix.lower() in _SHARED_SUFFIXES and "file" in _table_columns(path)
+    return _may_be_table(path) and has_column(path, "file")
 
 
-def _table_columns(path: Path) -> list[str]:
-    """Nothing if the file is a cloud or no table."""
-    if holds_points(path) or path.stat().st_size > _MAX_TABLE_BYTES:
-        return []
-    for required in ("file", "plant", "id"):
-        try:
-            return read_table(path, (required,)).columns
-        except InputError as error:
-            if "no header row" not in str(error):
-                return [required] if path.suffix.lower() == ".csv" and path.stat().st_size else []
-    return []
+def _may_be_table(path: Path) -> bool:
+    shared_suffix = path.suffix.lower() in _SHARED_SUFFIXES
+    return shared_suffix and path.stat().st_size < _MAX_TABLE_BYTES and not holds_points(path)
 
 
 def _scans_in(folder: Path) -> list[Path]:
-    scans, others = [], []
+    """A damaged text cloud is among them, so that it fails with its cause."""
+    scans: list[Path] = []
+    notes: list[Path] = []
     for path in sorted(folder.iterdir(), key=lambda path: path.name):
         if path.name.startswith("."):  # macOS leaves a hidden twin of each file on a USB stick
             continue
         if path.is_dir():
             scans += [path] if is_annotated_plant(path) else []
-        elif path.suffix.lower() in _SHARED_SUFFIXES and not holds_points(path):
-            others += [] if _table_columns(path) else [path]
         elif path.suffix.lower() in SCAN_SUFFIXES:
-            scans.append(path)
-    if others:
-        _log.warning("%s: these hold no points, so they are left out: %s", folder, _listed(others))
+            if not (path.exists() and _may_be_table(path)):
+                scans.append(path)
+            elif not has_column(path, "file", "plant", "id"):
+                (notes if _is_mostly_words(path) else scans).append(path)
+    if notes:
+        _log.warning("%s: these hold no points, so they are left out: %s", folder, _listed(notes))
     return scans
+
+
+def _is_mostly_words(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as stream:
+        start = stream.read(2**12)
+        return len(re.findall(rb"[A-Za-z]", start)) > len(re.findall(rb"\d", start))
+    return False
 
 
 def _named(folder: Path, names: Sequence[str]) -> list[Path]:

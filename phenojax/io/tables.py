@@ -5,7 +5,7 @@ import math
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from functools import cached_property
@@ -86,15 +86,23 @@ def read_table(path: str | Path, required: Sequence[str] = (), known: Sequence[s
     with explained(path):
         if not path.stat().st_size:
             raise InputError("the file is empty")
-        grids = _workbook_grids(path) if path.suffix.lower() == ".xlsx" else _text_grids(path)
-        found = [(d, grid[at:]) for d, grid in grids if (at := _header_row(grid, required)) >= 0]
+        found = [
+            (d, grid[at:]) for d, grid in _grids(path) if (at := _header_row(grid, required)) >= 0
+        ]
         if not found:
             wanted = f" with the columns {', '.join(required)}" if required else ""
             raise InputError(f"it has no header row{wanted}")
         if len(found) > 1 and path.suffix.lower() == ".xlsx":
             raise InputError(f"{len(found)} of its worksheets hold such a table. Keep only one")
-        delimiter, grid = max(found, key=lambda pair: _filled(pair[1][0][1]))
+        delimiter, grid = max(found, key=lambda pair: _header_rank(*pair[1][0]))
         return _to_table(path, grid, delimiter, [*required, *known])
+
+
+def has_column(path: Path, *names: str) -> bool:
+    """Whether the file is a table with one of these columns, however faulty its rows are."""
+    with suppress(InputError), explained(path):
+        return any(_header_row(grid, [name]) >= 0 for _, grid in _grids(path) for name in names)
+    return False
 
 
 def write_table(
@@ -117,7 +125,7 @@ def _written_cell(value: object) -> str:
     if isinstance(value, float | np.floating):
         if not math.isfinite(value):
             return ""
-        decimals = max(4, 6 - math.floor(math.log10(abs(value) or 1)))
+        decimals = max(4, 6 - math.floor(math.log10(abs(float(value)) or 1)))
         return np.format_float_positional(float(value) + 0.0, decimals, trim="-")
     text = "" if value is None else re.sub(r"\r\n?", "\n", str(value)).strip()
     return f"'{text}" if _FORMULA.match(text) else text
@@ -128,6 +136,10 @@ def _read_cell(text: str) -> str:
     if protected := re.fullmatch(r'="([^"]*)"', text):  # how people keep 007 from becoming 7
         return protected[1]
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def _grids(path: Path) -> list[tuple[str, _Grid]]:
+    return _workbook_grids(path) if path.suffix.lower() == ".xlsx" else _text_grids(path)
 
 
 def _text_grids(path: Path) -> list[tuple[str, _Grid]]:
@@ -174,6 +186,11 @@ def _grid(rows: Iterable[tuple[int, list[str]]]) -> _Grid:
 
 def _filled(cells: list[str]) -> int:
     return sum(map(bool, cells))
+
+
+def _header_rank(line: int, cells: list[str]) -> tuple[int, int]:
+    """The true delimiter gives the widest header, and no later than a false one does."""
+    return _filled(cells), -line
 
 
 def _key(name: str) -> str:

@@ -14,14 +14,14 @@ from phenojax.io.atomic import atomic_write
 from phenojax.io.cloud import Cloud
 from phenojax.io.fields import AXES, COLOURS, NORMALS, are_bytes, standard_name, to_columns
 from phenojax.io.number_rows import (
-    COMMENT_MARKS,
     MISSING_VALUES,
     RowFormat,
+    is_comment,
     parse_float,
     read_rows,
     split_row,
 )
-from phenojax.io.records import Records, check_count, cut_short, named_columns, too_long
+from phenojax.io.records import Records, check_count, check_promise, named_columns
 
 _log = logging.getLogger(__name__)
 _DELIMITERS = (";", "|", ",", "\t", None)
@@ -48,8 +48,8 @@ def read_text(path: Path, columns: Sequence[str] | None = None) -> Records:
         if columns and len(columns) != width:
             raise InputError(f"it has {width} columns, but {len(columns)} are named")
         rows, counted = read_rows(chain(first_lines[start:], lines), head.row_format, start + 1)
-    if head.count is not None and (promised := head.count + counted) != len(rows):
-        raise cut_short(promised, len(rows)) if promised > len(rows) else too_long(promised)
+    if head.count is not None:
+        check_promise(head.count + counted, len(rows))
     names = columns or head.names or _default_names(rows)
     kept = [index for index in range(width) if index not in head.row_format.text_columns]
     for index in sorted(head.row_format.text_columns):
@@ -86,7 +86,7 @@ def write_text(path: str | Path, cloud: Cloud) -> None:
 def _read_head(lines: list[str]) -> _Head:
     start, delimiter = _find_first_point(lines)
     sample = [split_row(line, delimiter) for line in lines[start:]]
-    sample = [row for row in sample if any(row) and not row[0].startswith(COMMENT_MARKS)]
+    sample = [row for row in sample if any(row) and not is_comment(row[0])]
     width = max(
         index + 1 for row in sample for index, cell in enumerate(row[: len(sample[0])]) if cell
     )
@@ -101,7 +101,7 @@ def _read_head(lines: list[str]) -> _Head:
     numbers = [
         cell for index in range(width) if index not in text_columns for cell in filled[index]
     ]
-    decimal_comma = any("," in cell for cell in numbers)
+    decimal_comma = sum(("," in cell) - ("." in cell) for cell in numbers) > 0
 
     names, count = None, None
     for line in lines[:start]:
@@ -109,8 +109,7 @@ def _read_head(lines: list[str]) -> _Head:
         while cells and not cells[-1]:
             cells.pop()
         has_axes = set(AXES) <= {standard_name(cell) for cell in cells}
-        is_comment = line.lstrip().startswith(COMMENT_MARKS)
-        if len(cells) == 1 and cells[0].isdecimal() and not is_comment:
+        if len(cells) == 1 and cells[0].isdecimal() and not is_comment(line):
             count = int(cells[0])
             check_count(count)
         elif has_axes:
@@ -122,7 +121,7 @@ def _read_head(lines: list[str]) -> _Head:
                     "Decimal commas need another separator, such as a semicolon"
                 )
             names = [cell or f"column_{index}" for index, cell in enumerate(cells[:width], 1)]
-        elif len(cells) == width and delimiter and not is_comment and names is None:
+        elif len(cells) == width and delimiter and not is_comment(line) and names is None:
             names = cells if cells != [str(index) for index in range(width)] else None
     row_format = RowFormat(width, delimiter, decimal_comma, text_columns, count is not None)
     return _Head(start, row_format, names, count)
@@ -131,7 +130,7 @@ def _read_head(lines: list[str]) -> _Head:
 def _find_first_point(lines: list[str]) -> tuple[int, str | None]:
     """The index of the first row of numbers, and its delimiter."""
     for index, line in enumerate(lines):
-        if line.lstrip().startswith(COMMENT_MARKS):
+        if is_comment(line):
             continue
         # pandas heads unnamed columns with 0,1,2; whole coordinates have no decimal point below.
         if index == 0 and line.startswith("0,1,2") and "." not in line and "." in "".join(lines):
@@ -155,15 +154,19 @@ def _default_names(rows: Float[np.ndarray, "rows columns"]) -> list[str]:
     if width > 3 and numbered:
         raise InputError("its first column looks like row numbers. Name the columns")
     names = [*AXES, *(f"column_{index + 1}" for index in range(3, width))]
-    start = 3
-    while start + 3 <= width:
-        triple = rows[:_HEAD_LINES, start : start + 3]
-        if NORMALS[0] not in names and np.allclose(np.linalg.norm(triple, axis=1), 1, atol=0.02):
+    sample = rows[:: max(1, len(rows) // _HEAD_LINES)]
+    triples = {start: sample[:, start : start + 3] for start in range(3, width - 2)}
+    for start, triple in triples.items():
+        if np.allclose(np.linalg.norm(triple, axis=1), 1, atol=0.02):
             names[start : start + 3] = NORMALS
-        # Seven columns may be intensity then colour, or colour then alpha or a label.
-        elif COLOURS[0] not in names and width != 7 and start == 3 and are_bytes(triple):
-            names[start : start + 3] = COLOURS
-        else:
-            start -= 2
-        start += 3
+            break
+    # Of overlapping candidates, the true one leaves out the alpha or label, which varies least.
+    variety = {
+        start: min(len(np.unique(column)) for column in triple.T)
+        for start, triple in triples.items()
+        if are_bytes(triple) and not set(names[start : start + 3]) & set(NORMALS)
+    }
+    if variety:
+        start = max(variety, key=lambda start: variety[start])
+        names[start : start + 3] = COLOURS
     return names

@@ -1,0 +1,177 @@
+"""Tables, sample sheets and folders."""
+
+import datetime
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from phenojax.errors import InputError
+from phenojax.io import (
+    find_scans,
+    parse_up,
+    read_class_table,
+    read_scan,
+    read_table,
+    write_class_table,
+    write_table,
+)
+
+JUNE_13 = datetime.date(2024, 6, 13)
+
+
+@pytest.fixture
+def scans_of(tmp_path):
+    (tmp_path / "a.xyz").write_text("1 2 3\n")
+    (tmp_path / "b.xyz").write_text("4 5 6\n")
+
+    def scans_of(sheet):
+        (tmp_path / "samples.csv").write_bytes(sheet.encode())
+        return find_scans([tmp_path])
+
+    return scans_of
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "file,plant,date,scale,up,Note\na.xyz,007,2024-06-13,2.5,-y,Öl\n",
+        "\ufeffFile;PLANT;Date;Scale;Up;Note\r\na.xyz;007;13.06.2024;2,5;-Y;Öl\r\n;;;;;\r\n",
+        "Trial, 4\n\nfile\tplant\tdate\tscale\tup\tNote\na.xyz\t007\t6/13/2024\t2.5\t0,-2,0\tÖl",
+        'sep=,\nfile, plant,date,scale,up,Note,,\na.xyz ,="007","June 13th, 2024","2,5",=-y,Öl,,\n',
+        "file,plant,date,scale,up,Note\na.xyz,007,13-Jun-24 00:00,2.5E+00,'-y,Öl\n",
+    ],
+)
+def test_spellings_of_one_sheet(scans_of, sheet, caplog):
+    (scan,) = scans_of(sheet)
+    assert (scan.file, scan.plant, scan.date, scan.up) == ("a.xyz", "007", JUNE_13, (0, -1, 0))
+    assert (scan.mm_per_unit, scan.scale_source, scan.problem) == (2.5, "scale", None)
+    assert list(scan.cells) == ["plant", "date", "scale", "up", "Note"]
+    assert (scan.cells["Note"], scan.cells["date"]) == ("Öl", "2024-06-13")
+    assert "left out: b.xyz" in caplog.text
+
+
+def test_a_workbook(tmp_path):
+    (tmp_path / "a.xyz").write_text("1 2 3\n")
+    book = openpyxl.Workbook()
+    book.active.append(["Notes only"])
+    sheet = book.create_sheet()
+    for row in (["Trial"], [], ["File", "Plant", "Date", "Scale"], ["a.xyz", 7, JUNE_13, 1.234]):
+        sheet.append(row)
+    sheet["B4"].number_format = "000"
+    book.save(tmp_path / "samples.xlsx")
+    (scan,) = find_scans([tmp_path])
+    assert (scan.plant, scan.date, scan.mm_per_unit) == ("007", JUNE_13, 1.234)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "cause"),
+    [
+        ("date", "01/02/2024", "may mean 2024-01-02 or 2024-02-01"),
+        ("date", "45456", "is not a date"),
+        ("scale", "1,234", "may mean 1.234 or 1234"),
+        ("scale", "0", "above 0"),
+        ("unit;scale", "m;2", "disagree"),
+        ("unit", "inch", "Use mm, cm or m"),
+        ("up", "#NAME?", "apostrophe"),
+        ("split", "dev", "train, val, test"),
+        ("period", "5", "1, 2, 3, 4"),
+        ("point_a;distance_mm", "0 0 0;5", "two different points"),
+        ("crop_box", "0 0 0 1 -1 1", "is not a box"),
+    ],
+)
+def test_a_bad_cell_fails_only_its_row(scans_of, columns, cells, cause):
+    good, bad = scans_of(f"file;{columns}\na.xyz\nb.xyz;{cells}\n")
+    assert good.problem is None
+    assert "samples.csv, line 3" in bad.problem
+    with pytest.raises(InputError, match=cause):
+        read_scan(bad)
+
+
+def test_other_rows_settle_dates_and_decimal_marks(scans_of):
+    scan, _ = scans_of("file;date;scale\na.xyz;01/02/2024;1,234\nb.xyz;13/02/2024;0,5\n")
+    assert (scan.date, scan.mm_per_unit) == (datetime.date(2024, 2, 1), 1.234)
+
+
+def test_scale_and_scene_cells(scans_of):
+    first, second = scans_of(
+        "file;point_a;point_b;distance_mm;Pot diameter (mm);base_offset_mm;up;crop_box\n"
+        "a.xyz;0,5 0 0;3,5 4 0;100\nb.xyz;;;;250;12,5;Auto;0,0,0,1,2,3\n"
+    )
+    assert (first.mm_per_unit, first.scale_source) == (20, "points")
+    assert (second.mm_per_unit, second.pot_diameter_mm, second.base_offset_mm) == (None, 250, 12.5)
+    assert (second.up, second.auto_up, second.crop_box) == (None, True, ((0, 0, 0), (1, 2, 3)))
+
+
+def test_missing_repeated_and_identical_scans_are_listed(scans_of, tmp_path, caplog):
+    (tmp_path / "c.xyz").write_text("1 2 3\n")
+    scans = scans_of("file\na.xyz\nb.xyz\nc.xyz\nb.xyz\ngone.xyz\n")
+    assert [scan.duplicate_of for scan in scans] == [None, None, "a.xyz", "b.xyz", None]
+    assert "'gone.xyz' does not exist" in scans[4].problem
+    for text in (
+        "c.xyz is identical to a.xyz",
+        "b.xyz is listed more than once",
+        "exist: gone.xyz",
+    ):
+        assert text in caplog.text
+
+
+def test_tables_and_notes_are_not_scans(tmp_path):
+    classes = {0: ("leaf",), 1: ("stem", "main_stem"), 9: ("tassel",)}
+    write_class_table(tmp_path, classes)
+    (tmp_path / "angles.csv").write_text("file,x,y,z\na.ply,1,2,3\n")
+    (tmp_path / "notes.txt").write_text("Scanned on a windy day\n")
+    (tmp_path / "cloud.csv").write_text("x,y,z\n1,2,3\n")
+    (tmp_path / "damaged.txt").write_text("1 2")
+    (tmp_path / "._cloud.csv").write_text("1 2 3")
+    assert [scan.path.name for scan in find_scans([tmp_path])] == ["cloud.csv", "damaged.txt"]
+    assert find_scans([tmp_path / "cloud.csv"])[0].classes == classes
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"id,name\n0,leaf\n0,stem\n", "line 3.*twice"),
+        (b"id,name\n0,backgroud\n", "Write 'background'"),
+        (b"id,name\n0,\n", "not a class name"),
+        (b"id,name\n0,leaf,stem\n", "line 2 has 3 cells"),
+        (b"id,name,Name\n", "two columns"),
+        (b"class\n", "no header row with the columns id, name"),
+        (b"id,name\n0,Bl\xfcte\n", "CSV UTF-8"),
+    ],
+)
+def test_faulty_tables_name_the_cause(tmp_path, content, cause):
+    (tmp_path / "classes.csv").write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        read_class_table(tmp_path / "classes.csv")
+
+
+def test_numbers_with_thousands_separators(tmp_path):
+    (tmp_path / "a.csv").write_text("Ruler values\nplant;area\na;1.234,5\nb;1 234\nc;NA\n")
+    assert read_table(tmp_path / "a.csv").numbers("area") == [1234.5, 1234, None]
+
+
+def test_written_cells(tmp_path):
+    values = [5648349.89503, 1 / 3, 2.0, float("nan"), None, -4, "-y", "=1+1", "-1.5"]
+    write_table(
+        tmp_path / "a.csv", list("abcdefghi"), [dict(zip("abcdefghi", values, strict=True))]
+    )
+    row = (tmp_path / "a.csv").read_text().splitlines()[1]
+    assert row == "5648349.895,0.3333333,2,,,-4,'-y,'=1+1,-1.5"
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.lists(st.text("'\"=+-@#;,| \n0a.é").map(str.strip), min_size=1, max_size=4))
+def test_text_survives_writing_and_reading(tmp_path_factory, texts):
+    path = tmp_path_factory.getbasetemp() / "table.csv"
+    rows = [{"file": f"{text}f", "note": text} for text in texts]
+    write_table(path, ["file", "note"], rows)
+    assert read_table(path, ["file"]).rows == rows
+
+
+def test_up_is_a_unit_vector():
+    assert parse_up("0,3,4") == (0, 0.6, 0.8)
+    for text in ("0,0,0", "1,nan,0", "north"):
+        with pytest.raises(InputError, match="not a direction"):
+            parse_up(text)
