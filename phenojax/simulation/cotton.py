@@ -50,8 +50,8 @@ class Life:
         return float(self.bud_day[np.isfinite(self.bud_day)].max()) + _BOLL_DAY + 6
 
     @property
-    def lost_percent(self) -> float:
-        return 100 * float(np.isfinite(self.shed_day).sum() / np.isfinite(self.bud_day).sum())
+    def buds_formed(self) -> int:
+        return int(np.isfinite(self.bud_day).sum())
 
 
 def draw_life(rng: np.random.Generator, shedding_percent: float | None = None) -> Life:
@@ -182,7 +182,7 @@ def _add_branches(
     count, shape = len(azimuth), life.site_day.shape
     step = np.arange(_BRANCH_NODES)
     vegetative = life.is_vegetative[:, None]
-    first_mm = rng.uniform(60, 115) * (1 + 0.35 * life.vigour)
+    first_mm = rng.uniform(65, 130) * (1 + 0.35 * life.vigour)
     by_rank = np.interp(np.arange(count), [count / 2, count], [1, rng.uniform(0.4, 0.9)])
     lengths = first_mm * np.where(vegetative, 0.75, np.maximum(0.65**step, 0.45)) * by_rank[:, None]
     lengths *= scatter(rng, 0.27, shape) * _grown(day - life.site_day + 2, 16)
@@ -194,7 +194,7 @@ def _add_branches(
     bends += rng.normal(0, 0.1, (*shape, 3))
     bends[:, 0] = 0
     parents = Nodes.of(plant.main_stem)
-    thickness = rng.uniform(1.5, 2.7) * np.where(life.is_vegetative, 1.3, 1)
+    thickness = (rng.uniform(1.2, 2.4) + 0.6 * life.vigour) * np.where(life.is_vegetative, 1.3, 1)
     radius_mm = thickness * np.interp(day - life.site_day[:, 0], [0, 30], [0.5, 1])
     radius_mm = np.minimum(radius_mm, 0.85 * parents.radius_mm)
     branches = shoots(
@@ -244,7 +244,7 @@ def _add_leaves(
     side = np.where(on_main, azimuth[rank] + rng.normal(0, 0.3, count), outward)
     side[0] = side[1] + np.pi
     rise = rng.normal(rng.uniform(0.2, 0.8), 0.28, count) + 0.7 * (1 - grown)
-    petiole_mm = length_mm * rng.uniform(0.6, 1.15) * scatter(rng, 0.22, count)
+    petiole_mm = length_mm * rng.uniform(0.65, 1.25) * scatter(rng, 0.22, count)
     petiole_mm *= np.where(on_main, 1, 0.8) * np.where(
         attached, 1, bare * rng.uniform(0.3, 1, count)
     )
@@ -253,7 +253,7 @@ def _add_leaves(
         nodes.xyz,
         bearing(side, rise.clip(-0.4, 1.3)),
         petiole_mm,
-        (0.55 + length_mm / 110) * rng.uniform(0.7, 1.25),
+        (0.55 + length_mm / 110) * rng.uniform(0.6, 1.2),
         sag=rng.uniform(-0.25, 0.4),
     )
     petioles = plant.add_axes(petioles, nodes.radius_mm)

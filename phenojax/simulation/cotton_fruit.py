@@ -20,7 +20,7 @@ FLOWER_DAYS = 5.0  # until the wilted petals fall
 _BOLL_GROWTH_DAYS = 16.0
 
 _CLINGING_SPLAY = 0.22
-_LEEWAY = Leeway(attempts=12, turn=0.2)
+_LEEWAY = Leeway(attempts=40, turn=0.15)  # a fruit that is left out would look shed
 _HEIGHTS = (0.5 - 0.5 * np.cos(np.linspace(0, np.pi, 15)))[:, None]
 _AROUND = np.linspace(0, 2 * np.pi, 31)
 

@@ -18,7 +18,7 @@ Row = dict[str, Any]
 
 SHORTEST_BRANCH_MM = 20.0
 _ANGLE_REACH_MM = 40.0
-_AXIS_LEEWAY = Leeway(attempts=6, turn=0.12)
+_AXIS_LEEWAY = Leeway(attempts=12, turn=0.12)
 _SCALING_POWER = {"mm": 1, "mm3": 3}
 
 

@@ -17,8 +17,12 @@ _AROUND = np.linspace(0, 2 * np.pi, 49)
 _STAKE_LEEWAY = Leeway(attempts=10, turn=0.03, shrink=0.93)
 
 
-def add_pot(plant: Plant, rng: np.random.Generator, height_mm: float) -> float:
-    """Pots the plant, often on a table and sometimes by a stake; returns the rim's diameter."""
+def add_pot(plant: Plant, rng: np.random.Generator, grown: Plant) -> float:
+    """Pots the plant, often on a table and sometimes by a stake; returns the rim's diameter.
+
+    The pot is sized for `grown`, so that a plant can keep it through a season.
+    """
+    height_mm = float(grown.main_stem.lengths_mm.sum())
     radius = float(np.clip(height_mm * rng.uniform(0.14, 0.28), 40, 170))
     depth, rim = radius * rng.uniform(1.2, 2), min(radius * rng.uniform(0.04, 0.2), height_mm / 6)
     foot, lip = radius * rng.uniform(0.65, 0.92), radius * rng.uniform(0.02, 0.07)

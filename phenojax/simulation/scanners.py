@@ -44,7 +44,7 @@ def _photogrammetry(rng: np.random.Generator, blur_mm: float) -> Scanner:
         unevenness=rng.uniform(0, 0.2 if meshed else 0.5),
         hole_share=0.0 if meshed else rng.uniform(0, 0.05),
         gap_share=rng.uniform(0, 0.2),
-        thinnest_mm=blur_mm * rng.uniform(2.5, 6.5),
+        thinnest_mm=blur_mm * rng.uniform(2, 6.5),
         shell_mm=blur_mm * (rng.uniform(2, 9) if meshed else rng.uniform(0, 1.5)),
         pillow=rng.uniform(0.08, 0.5) * meshed,
         web_mm=blur_mm * rng.uniform(8, 20),

@@ -102,7 +102,7 @@ def simulate_plant(
     )
     stage = stage or drawn_stage
     plant = _GROWERS[crop](growing, stage)
-    return _captured(plant, stage, scanner or drawn_scanner, capture, potting, scanning)
+    return _captured(plant, plant, stage, scanner or drawn_scanner, capture, potting, scanning)
 
 
 def simulate_season(
@@ -120,6 +120,7 @@ def simulate_season(
     """One cotton plant on evenly spaced dates, from before its first bud until only bolls remain.
 
     It sheds `shedding_percent` of all the buds that it forms, to the nearest bud; None draws it.
+    A fruit that finds no room is lost too, and `series_truth` counts it.
     """
     check_season(dates, shedding_percent)
     capture = Capture(points, scanner, scanner_settings or {}, pot, pose, mm_per_unit)
@@ -128,13 +129,13 @@ def simulate_season(
     scanner = scanner or _choose(choosing, SCANNER_WEIGHTS)
     life = cotton.draw_life(growing, shedding_percent)
     days = np.linspace(life.first_bud_day - 7, life.last_boll_day + 1, dates).astype(int).tolist()
+    plants = [cotton.cotton_on(life, day) for day in days]
     scans = []
-    for day in days:
-        plant = cotton.cotton_on(life, day)
+    for plant in plants:
         stage = STAGES["cotton"][plant.traits["growth_period"] - 1]
         potting = np.random.default_rng(pot_seed)
-        scans.append(_captured(plant, stage, scanner, capture, potting, scanning))
-    truth = series_truth([each.plant_truth for each in scans], life.lost_percent)
+        scans.append(_captured(plant, plants[-1], stage, scanner, capture, potting, scanning))
+    truth = series_truth([each.plant_truth for each in scans], life.buds_formed)
     return SimulatedSeason(scans, days, truth)
 
 
@@ -171,6 +172,7 @@ def _choose(rng: np.random.Generator, weights: Mapping[str, float]) -> str:
 
 def _captured(
     plant: Plant,
+    grown: Plant,
     stage: str,
     scanner_name: str,
     capture: Capture,
@@ -181,7 +183,7 @@ def _captured(
     traits = plant_truth(plant, organs)
     size_mm = max(traits["plant_height_mm"], traits["canopy_width_mm"])
     if capture.pot:
-        traits["pot_diameter_mm"] = add_pot(plant, potting, traits["plant_height_mm"])
+        traits["pot_diameter_mm"] = add_pot(plant, potting, grown)
     posing, sensing = scanning.spawn(2)
     scanner = draw_scanner(sensing, scanner_name, size_mm, capture.scanner_settings)
     cloud = scan(sensing, plant.surface, plant.patch_instances, scanner, capture.points, size_mm)

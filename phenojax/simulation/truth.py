@@ -79,7 +79,7 @@ def plant_truth(plant: Plant, organs: Sequence[Row]) -> Row:
     return _filled(PLANT_COLUMNS, row | plant.traits)
 
 
-def series_truth(plants: Sequence[Row], lost_percent: float) -> Row:
+def series_truth(plants: Sequence[Row], buds_formed: int) -> Row:
     """The shedding that the true counts on these dates show, beside all that was really shed."""
     fruit = [row["bud_count"] + row["flower_count"] + row["boll_count"] for row in plants]
     peak, last = max(fruit), fruit[-1]
@@ -87,7 +87,7 @@ def series_truth(plants: Sequence[Row], lost_percent: float) -> Row:
         "shedding_rate_percent": 100 * (peak - last) / peak if peak else None,
         "peak_fruit_count": peak,
         "last_fruit_count": last,
-        "fruit_lost_percent": lost_percent,
+        "fruit_lost_percent": 100 * (buds_formed - last) / buds_formed,
     }
 
 

@@ -1,0 +1,173 @@
+"""The simulator's speed, the sizes it covers, and its likeness to real scans.
+
+python benchmarks/simulation.py speed
+python benchmarks/simulation.py coverage [--count=200]
+python benchmarks/simulation.py compare FOLDER --crop=cotton --stages=boll [--count=60]
+"""
+
+import argparse
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from phenojax import io
+from phenojax.geometry.neighbours import nearest
+from phenojax.geometry.sampling import even_sample, support_points
+from phenojax.io.classes import CLASS_NAMES, LEAF, ClassTable, class_label
+from phenojax.simulation import STAGES, simulate_plant
+
+LEAFY = ("seedling", "vegetative", "flowering", "pod_fill")
+# Crop, stages, organ (None for the plant), column, and a range from floras, field studies
+# or, where those give none, an estimate.
+RANGES = (
+    ("soybean", ("mature",), None, "plant_height_mm", 200, 1000),
+    ("soybean", ("mature",), None, "node_count", 10, 20),
+    ("soybean", ("mature",), None, "internode_length_mm", 30, 50),
+    ("soybean", ("mature",), None, "stem_diameter_mm", 6, 12),
+    ("soybean", ("mature",), None, "branch_count", 0, 11),
+    ("soybean", ("mature",), None, "pod_count", 10, 120),
+    ("soybean", ("mature",), None, "lowest_pod_height_mm", 100, 100),
+    ("soybean", ("mature",), "branch", "angle_deg", 25, 84),
+    ("soybean", ("mature",), "pod", "length_mm", 25, 85),
+    ("soybean", ("mature",), "pod", "width_mm", 8, 15),
+    ("soybean", ("mature",), "pod", "thickness_mm", 5, 8),
+    ("soybean", ("mature",), "pod", "seed_count", 1, 4),
+    ("soybean", LEAFY, "leaf", "length_mm", 30, 150),
+    ("soybean", LEAFY, "leaf", "width_mm", 25, 80),
+    ("cotton", ("boll",), None, "plant_height_mm", 940, 1360),
+    ("cotton", STAGES["cotton"], None, "node_count", 9, 24),
+    ("cotton", STAGES["cotton"], None, "internode_length_mm", 13, 51),
+    ("cotton", ("boll",), None, "stem_diameter_mm", 10, 20),
+    ("cotton", ("boll",), "branch", "length_mm", 140, 360),
+    ("cotton", ("boll",), "branch", "angle_deg", 44, 69),
+    ("cotton", STAGES["cotton"], "leaf", "length_mm", 30, 200),
+    ("cotton", STAGES["cotton"], "leaf", "width_mm", 30, 150),
+    ("cotton", STAGES["cotton"], "bud", "width_mm", 3, 10),
+    ("cotton", STAGES["cotton"], "flower", "length_mm", 40, 60),
+    ("cotton", STAGES["cotton"], "boll", "length_mm", 20, 50),
+    ("cotton", STAGES["cotton"], "boll", "width_mm", 20, 62),
+    ("cotton", STAGES["cotton"], "boll", "position", 1, 4),
+)
+_BUDGET = 4096
+_NEIGHBOURS = 16
+
+
+def speed() -> None:
+    print("| Crop | Stage | Plants per CPU second, 10,000 points | Slowest of 3 at 600,000 (s) |")
+    print("|---|---|---|---|")
+    for crop, stages in STAGES.items():
+        for stage in stages:
+            small = [_seconds(crop, stage, seed, 10_000) for seed in range(20)]
+            large = [_seconds(crop, stage, seed, 600_000) for seed in range(3)]
+            print(f"| {crop} | {stage} | {1 / np.mean(small):.0f} | {max(large):.2f} |")
+
+
+def _seconds(crop: str, stage: str, seed: int, points: int) -> float:
+    start = time.process_time()
+    simulate_plant(crop, seed, stage=stage, points=points)
+    return time.process_time() - start
+
+
+def coverage(count: int) -> None:
+    scans = {
+        (crop, stages): [
+            simulate_plant(crop, seed, stage=stages[seed % len(stages)], points=1, scanner="ideal")
+            for seed in range(count)
+        ]
+        for crop, stages in {row[:2] for row in RANGES}
+    }
+    print("| Crop | Stages | Of | Trait | Reference | Simulated | Median | Covered |")
+    print("|---|---|---|---|---|---|---|---|")
+    for crop, stages, organ, column, low, high in RANGES:
+        rows = [scan.plant_truth for scan in scans[crop, stages]]
+        if organ:
+            rows = [row for scan in scans[crop, stages] for row in scan.organ_truth]
+            rows = [row for row in rows if row["organ"] == organ]
+        values = [row[column] for row in rows if row[column] is not None]
+        least, median, most = np.percentile(values, [0, 50, 100])
+        which = {LEAFY: "leafy", STAGES[crop]: "all"}.get(stages, stages[0])
+        print(
+            f"| {crop} | {which} | {organ or 'plant'} | `{column}` | {low} to {high} "
+            f"| {least:.0f} to {most:.0f} | {median:.0f} "
+            f"| {'yes' if least <= low and most >= high else 'no'} |"
+        )
+
+
+def compare(folder: str, crop: str, stages: Sequence[str], count: int) -> None:
+    """Scale-free statistics of even samples, as a network sees them. Test scans are left out."""
+    scans = [scan for scan in io.find_scans([folder]) if scan.split != "test"]
+    table = scans[0].classes
+    if table is None:
+        raise SystemExit(f"{folder} has no classes.csv")
+    real = _statistics((io.read_scan(scan) for scan in scans), table)
+    merged = np.full(len(CLASS_NAMES), -1)
+    for id_, names in table.items():
+        merged[[CLASS_NAMES.index(name) for name in names if name in CLASS_NAMES]] = id_
+    clouds = (
+        simulate_plant(crop, seed, stage=stages[seed % len(stages)], points=40_000).cloud
+        for seed in range(count)
+    )
+    simulated = _statistics(
+        (io.Cloud(each.points, merged[each.classes], each.instances) for each in clouds), table
+    )
+    print(f"| Median (10% to 90% of plants) | {len(scans)} real | {count} simulated |")
+    print("|---|---|---|")
+    for name in sorted(real):
+        cells = (
+            "{1:.3g} ({0:.3g} to {2:.3g})".format(*np.percentile(values[name], [10, 50, 90]))
+            for values in (real, simulated)
+        )
+        print("|", name.replace("|", ", "), "|", " | ".join(cells), "|")
+
+
+def _statistics(clouds: Iterable[io.Cloud], table: ClassTable) -> dict[str, list[float]]:
+    values = defaultdict(list)
+    for cloud in clouds:
+        assert cloud.classes is not None
+        support, stands_for = support_points(cloud.points, _BUDGET)
+        sample, seeds = even_sample(support, _BUDGET, start=0, smoothing=0)
+        rows = np.unique(stands_for, return_index=True)[1][seeds]
+        classes = cloud.classes[rows]
+        distance, neighbours = nearest(sample, sample, _NEIGHBOURS)
+        spacing = np.median(distance[:, 1])
+        offsets = sample[neighbours] - sample[neighbours].mean(axis=1, keepdims=True)
+        spread = np.sqrt(np.linalg.eigvalsh(offsets.transpose(0, 2, 1) @ offsets).clip(min=1e-12))
+        values["plant radius, in point spacings"].append(1 / spacing)
+        for id_, names in table.items():
+            if (own := classes == id_).any():
+                name = class_label(names)
+                values[f"{name}: share of points"].append(own.mean())
+                values[f"{name}: thickness"].append(np.median(spread[own, 0] / spread[own, 2]))
+                values[f"{name}: breadth"].append(np.median(spread[own, 1] / spread[own, 2]))
+        if cloud.instances is not None and (leaf := classes == LEAF).any():
+            instance = cloud.instances[rows]
+            touching = (instance[neighbours[:, :5]] != instance[:, None]) & leaf[neighbours[:, :5]]
+            values["leaf: count"].append(len(np.unique(instance[leaf])))
+            values["leaf: points beside another leaf"].append(touching.any(axis=1)[leaf].mean())
+    return values
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    jobs = parser.add_subparsers(dest="job", required=True)
+    jobs.add_parser("speed")
+    jobs.add_parser("coverage").add_argument("--count", type=int, default=200)
+    real = jobs.add_parser("compare")
+    real.add_argument("folder")
+    real.add_argument("--crop", choices=list(STAGES), required=True)
+    real.add_argument("--stages", help="joined by commas; all by default")
+    real.add_argument("--count", type=int, default=60)
+    given = parser.parse_args()
+    if given.job == "speed":
+        speed()
+    elif given.job == "coverage":
+        coverage(given.count)
+    else:
+        stages = given.stages.split(",") if given.stages else STAGES[given.crop]
+        compare(given.folder, given.crop, stages, given.count)
+
+
+if __name__ == "__main__":
+    main()
