@@ -12,7 +12,7 @@ from jaxtyping import Float
 from phenojax.geometry.axes import aligned
 from phenojax.geometry.bsplines import basis, roughness
 from phenojax.traits.leaves.chart import chart
-from phenojax.traits.leaves.folds import unfolded_widths
+from phenojax.traits.leaves.folds import unfolded_widths, without_necks
 from phenojax.traits.leaves.silhouette import PIXELS_PER_SPACING, silhouette
 
 _FEWEST_POINTS = 8
@@ -59,8 +59,9 @@ def measure_leaf(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float
     length = steps.mean() * (extent[0] / pixel + 2 * margin) / tile
     if is_strap:
         places = low[0] + extent[0] / 2 + (np.arange(rows) + (1 - rows) / 2) * tile * pixel
-        folded = (unfolded_widths(charted, heights, places) - widths).clip(0) * (widths > 0)
-        area, widths = area + folded @ steps, widths + folded
+        flattened = np.maximum(widths, unfolded_widths(charted, heights, places))
+        flattened = without_necks(flattened, tile * pixel)
+        area, widths = area + (flattened - widths) @ steps, flattened
     reach = max(1, rows // 16)  # the widest single row would be the luckiest one
     width = np.convolve(widths, np.ones(reach) / reach).max()
     if min(area, length, width) <= 0:

@@ -1,0 +1,3 @@
+"""The names that `--grouping` takes."""
+
+GROUPINGS = ("learned", "geometry", "region_growing", "none")
