@@ -3,6 +3,7 @@
 import numpy as np
 from jaxtyping import Float
 
+from phenojax.geometry.axes import principal_axes
 from phenojax.geometry.neighbours import nearest
 
 _TINY = 1e-300
@@ -64,8 +65,7 @@ def fit_line(
     points: Float[np.ndarray, "points 3"],
 ) -> tuple[Float[np.ndarray, "3"], Float[np.ndarray, "3"]]:
     """Centre and direction of the best straight line, pointing from the first point to the last."""
-    centre = points.mean(axis=0)
-    direction = np.linalg.eigh((points - centre).T @ (points - centre))[1][:, -1]
+    centre, (direction, *_), _ = principal_axes(points)
     return centre, direction if direction @ (points[-1] - points[0]) >= 0 else -direction
 
 

@@ -74,7 +74,9 @@ def _petiole_rings(tree: StemTree, main: Axis, bearing: Bearing, joint: int | No
         if bearing.ends_in_leaf[axis.rings[-1]] and (axis is not main or joint is not None):
             start = max(_forks(tree, axis), default=0) if axis is not main else joint or 0
             if len(axis.rings) - start > 2 * _SPAN_RINGS:
-                rings += axis.rings[start + 2 :]
+                run = np.array(axis.rings[start + 2 :])
+                # Its first rings may still hold the stem, which makes them thicker.
+                rings += run[tree.radii[run] < 1.25 * np.median(tree.radii[run])].tolist()
     return rings
 
 

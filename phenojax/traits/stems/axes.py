@@ -30,6 +30,12 @@ class Axis:
             found.extend(axis.sides)
         return found
 
+    def hand_sides_to(self, parent: Axis) -> None:
+        for side in self.sides:
+            side.parent, side.fork = parent, self.fork
+        parent.sides += self.sides
+        self.sides = []
+
     def cut_after(self, last: int) -> None:
         """Makes the rings after this one a side axis, unless that leaves too little of either."""
         if not 2 <= last < len(self.rings) - 1:
@@ -42,7 +48,7 @@ class Axis:
         self.sides = [*(side for side in self.sides if side.parent is self), rest]
 
 
-def split_axes(tree: StemTree, step: float) -> Axis:
+def split_axes(tree: StemTree) -> Axis:
     """The main stem, with every other axis below it in `sides`."""
     bulk = tree.scanned * tree.radii
     labelled = tree.scanned * tree.main_share
@@ -54,7 +60,7 @@ def split_axes(tree: StemTree, step: float) -> Axis:
     growing = [main]
     for axis in growing:
         while ways := tree.children[axis.rings[-1]]:
-            onward = _continuation(tree, axis.rings, ways, bulk, labelled, step)
+            onward = _continuation(tree, axis.rings, ways, bulk, labelled)
             for ring in ways:
                 if ring != onward:
                     axis.sides.append(Axis([ring], axis, len(axis.rings) - 1))
@@ -69,11 +75,10 @@ def _continuation(
     ways: list[int],
     bulk: Float[np.ndarray, " rings"],
     labelled: Float[np.ndarray, " rings"],
-    step: float,
 ) -> int:
     """The way out of a fork that is straightest and thickest, and carries most."""
     longest = max(tree.reach[ring] for ring in ways)
-    ways = [ring for ring in ways if tree.reach[ring] >= min(longest / 2, 3 * step)]
+    ways = [ring for ring in ways if tree.reach[ring] >= min(longest / 2, 3 * tree.step)]
     if len(ways) == 1:
         return ways[0]
     arriving = tree.centres[behind[-2:][0]] - tree.centres[behind[-_LOOK_RINGS:][0]]
@@ -87,7 +92,7 @@ def _continuation(
             ahead.append(max(tree.children[ahead[-1]], key=lambda ring: bulk[ring]))
         turn = angle_between(arriving, tree.centres[ahead[-1]] - tree.centres[behind[-2:][0]])
         thickness = np.log(np.median(tree.radii[ahead]))
-        label = 3 * np.log(labelled[first] + step)
+        label = 3 * np.log(labelled[first] + tree.step)
         return float(2 * thickness + 1.5 * np.log(bulk[first] + stalk) - 2 * turn + label)
 
     return max(ways, key=merit)

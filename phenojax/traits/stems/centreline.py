@@ -19,9 +19,10 @@ from phenojax.geometry.polylines import (
 )
 
 _PASSES = 3
-_MAX_POINTS = 12_000
+_MAX_POINTS = 8000
 _MIN_SECTION_POINTS = 8
 _END_SECTORS = 8
+_PROBE_EVERY = 37
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,18 @@ class Tube:
         line = np.vstack([self.line[keep], points_at(self.line, kept_length), end])
         return Tube(line, np.append(self.radii[keep], [self.radii[-1]] * 2))
 
-    def is_near(
-        self, points: Float[np.ndarray, "points 3"], margin: float
-    ) -> Bool[np.ndarray, " points"]:
-        """Whether each point is within twice the radius, plus the margin, of a vertex."""
-        reach = 2 * self.radii + margin
-        distance, vertex = KDTree(self.line).query(points, distance_upper_bound=reach.max())
-        return distance < reach.take(vertex, mode="clip")
+    def points_near(
+        self, points: Float[np.ndarray, "points 3"], margin: float, most: int
+    ) -> Float[np.ndarray, "near 3"]:
+        """Up to about `most` of the points within twice the radius, plus the margin."""
+        reach, tree = 2 * self.radii + margin, KDTree(self.line)
+
+        def near(some: Float[np.ndarray, "some 3"]) -> Float[np.ndarray, "near 3"]:
+            distance, vertex = tree.query(some, distance_upper_bound=reach.max())
+            return some[distance < reach.take(vertex, mode="clip")]
+
+        expected = _PROBE_EVERY * len(near(points[::_PROBE_EVERY]))
+        return near(points[:: 1 + expected // most])
 
 
 @dataclass(frozen=True)
@@ -103,8 +109,7 @@ def centre_tube(rough: Tube, points: Float[np.ndarray, "points 3"], step: float)
     # Forks only ever thicken a ring, so a low rank is the axis's own radius.
     radii = percentile_filter(rough.radii, 35, 9, mode="mirror")
     tube = Tube(_smoothed(rough.line, 1.5), radii).even(step)
-    points = points[tube.is_near(points, 2 * step)]
-    points = points[:: 1 + len(points) // _MAX_POINTS]
+    points = tube.points_near(points, 2 * step, _MAX_POINTS)
     for _ in range(_PASSES):
         tube = _recentred(tube, fit_sections(tube, points, step), step)
     return tube

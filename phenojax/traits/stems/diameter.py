@@ -14,8 +14,9 @@ from phenojax.traits.stems.centreline import Tube
 DIAMETER_METHODS = ("local_axis", "flat")  # the first is the default
 
 _MIN_POINTS = 12
-_MAX_AXIS_POINTS = 2000
+_MAX_AXIS_POINTS = 800
 _MIN_ARC_DEG = 60.0  # less than this does not fix a circle
+_MAX_RESIDUAL = 0.35  # of the radius; more is a filled blur, not a ring
 _SOUND_ARC_DEG = 120.0
 _SOUND_RESIDUAL = 0.2  # of the radius
 
@@ -75,7 +76,7 @@ def _across_axis(
         return np.zeros((0, 2))
     wall = wall[:: 1 + len(wall) // _MAX_AXIS_POINTS]
     cone = least_squares(
-        misfit, [0, 0, 0, 0, 1, 0], args=(wall,), loss="cauchy", f_scale=0.1, max_nfev=30
+        misfit, [0, 0, 0, 0, 1, 0], args=(wall,), loss="cauchy", f_scale=0.1, ftol=1e-4, max_nfev=20
     ).x
     noise = 1.4826 * np.median(np.abs(misfit(cone, wall)))
     seen = across(cone, local)
@@ -92,6 +93,8 @@ def _fit(section: Float[np.ndarray, "points 2"], *, unbiased: bool) -> Diameter 
         return None
     residuals = circle.residuals(section)
     radius = circle.radius
+    if residuals.std() > _MAX_RESIDUAL * radius:
+        return None
     if unbiased:  # noise of variance v makes Pratt's squared radius too large by 4 v
-        radius = float(np.sqrt(max(radius**2 - 4 * residuals.var(), radius**2 / 2)))
+        radius = float(np.sqrt(radius**2 - 4 * residuals.var()))
     return Diameter(2 * radius, float(np.sqrt(np.mean(residuals**2))), circle.arc_deg(section))

@@ -43,20 +43,26 @@ class Fork:
 
 
 def trace_forks(
-    tree: StemTree, main: Axis, main_line: Float[np.ndarray, "vertices 3"], step: float
+    tree: StemTree, main: Axis, main_line: Float[np.ndarray, "vertices 3"]
 ) -> dict[Axis, Fork]:
-    """Every side axis that stands clear of its parent, parents first."""
+    """Every side axis that stands clear of its parent, parents first.
+
+    One that does not is a strip of its parent's own wall; its sides are handed to the parent.
+    """
     forks: dict[Axis, Fork] = {}
     parents = [(main, main_line)]
     for parent, parent_line in parents:
-        sides = [side for side in parent.sides if tree.reach[side.rings[0]] > 1.5 * step]
-        if not sides:
+        if not parent.sides:
             continue
-        parent_line = resample(parent_line, step / 3)
-        for side in sides:
+        parent_line = resample(parent_line, tree.step / 3)
+        for side in parent.sides:
+            if tree.reach[side.rings[0]] <= 1.5 * tree.step:
+                continue
             radius = np.median(tree.radii[parent.rings[max(side.fork - 5, 0) : side.fork + 6]])
-            fork = _trace(tree.centres[side.rings], parent_line, float(radius), step)
-            if fork is not None:
+            fork = _trace(tree.centres[side.rings], parent_line, float(radius), tree.step)
+            if fork is None:
+                side.hand_sides_to(parent)
+            else:
                 forks[side] = fork
                 parents.append((side, fork.line))
     return forks

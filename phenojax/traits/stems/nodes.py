@@ -13,7 +13,7 @@ from phenojax.traits.stems.sample import StemSample
 
 _MIN_SWELLING = 0.03
 _SECTIONS_PER_STEP = 3
-_MAX_SECTION_POINTS = 20_000
+_MAX_SECTION_POINTS = 16_000
 
 
 def find_nodes(
@@ -48,8 +48,7 @@ def _swellings(
     stem: Tube, points: Float[np.ndarray, "points 3"], step: float
 ) -> Float[np.ndarray, " swellings"]:
     """Where the radius peaks above its surroundings by more than its own noise."""
-    points = points[stem.is_near(points, step / 3)]
-    points = points[:: 1 + len(points) // _MAX_SECTION_POINTS]
+    points = stem.points_near(points, step / 3, _MAX_SECTION_POINTS)
     sections = fit_sections(stem, points, step / _SECTIONS_PER_STEP)
     if not sections.show_wall:
         return np.zeros(0)

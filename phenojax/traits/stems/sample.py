@@ -4,7 +4,7 @@ Lengths in that frame are shares of the stem system's size. As its grids turn, m
 with the plant, nothing measured on them depends on the file's pose, unit or point order.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -17,7 +17,7 @@ from phenojax.io.classes import COUNTED_CLASSES, ClassTable
 MIN_POINTS = 20
 _CELL = 1 / 350
 _FINE_PER_CELL = 3
-_MAX_CELLS = 20_000
+_MAX_CELLS = 12_000
 _MIN_STEM_SHARE = 0.2  # of the points around a cell; below it, the cell is a labelling error
 
 
@@ -53,6 +53,10 @@ class StemSample:
     @property
     def has_main_label(self) -> bool:
         return int(self.fine_is_main.sum()) >= MIN_POINTS
+
+    def coarsened(self, spacing: float) -> "StemSample":
+        cells, fine_cell = voxel_means(self.fine, spacing)
+        return replace(self, cells=cells, fine_cell=fine_cell, spacing=spacing)
 
 
 def sample_stem(

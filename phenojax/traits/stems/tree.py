@@ -69,9 +69,18 @@ def grow_tree(sample: StemSample) -> StemTree:
         gap = np.where(joined, 0, np.maximum(span - sample.step / 2, 0))
         order, children, reach = _drop_debris(order, parent, gap, span - gap, sample.step)
         return StemTree(
-            sample.step, skeleton.centres, radii, main_share, fine_ring, order, children, parent, gap,
-            span - gap, reach,
-        )  # fmt: skip
+            step=sample.step,
+            centres=skeleton.centres,
+            radii=radii,
+            main_share=main_share,
+            fine_ring=fine_ring,
+            order=order,
+            children=children,
+            parent=parent,
+            gap=gap,
+            scanned=span - gap,
+            reach=reach,
+        )
 
     largest = np.argmax(np.bincount(skeleton.fragment, radii * (0.1 + main_share)))
     seed = int(np.argmin(np.where(skeleton.fragment == largest, skeleton.centres[:, 2], np.inf)))
