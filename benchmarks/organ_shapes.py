@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Bool, Float
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 Points = Float[np.ndarray, "points 3"]
@@ -68,6 +69,26 @@ def pod(
     truth = {"length_mm": length, "width_mm": 2 * a.max(), "thickness_mm": 2 * b.max()}
     points = _scan(rng, grid, count, view, noise_mm)
     return Shape(pose(rng, points) if posed else points, truth | {"seed_count": seeds})
+
+
+def touching_pods(
+    rng: np.random.Generator, pods: int, count: int = 2700, noise_mm: float = 0.15
+) -> list[Points]:
+    """A cluster of nearly parallel pods, each pushed in from the side until it meets the others."""
+    cluster: list[Points] = []
+    for _ in range(pods):
+        points = pod(rng, count, end=str(rng.choice(POD_ENDS)), noise_mm=0, posed=False).points
+        turn = Rotation.from_rotvec(rng.normal(0, [2, 0.25, 0.25]))
+        points = turn.apply(points - points.mean(0))
+        if cluster:
+            side, tree = _unit(rng.normal(size=3) * [0, 1, 1]), KDTree(np.vstack(cluster))
+            points += 60 * side + [rng.uniform(-8, 8), 0, 0]
+            for _ in range(30):
+                if (gap := tree.query(points[::5])[0].min()) < 0.25:
+                    break
+                points -= gap * side
+        cluster.append(points)
+    return [points + rng.normal(0, noise_mm, points.shape) for points in cluster]
 
 
 def leaf(

@@ -3,8 +3,22 @@
 import numpy as np
 from jaxtyping import Float, Int
 
-from phenojax.geometry.neighbours import components, nearest
+from phenojax.geometry.neighbours import nearest, point_spacing
+from phenojax.geometry.voxels import voxel_means, voxel_size_for
+from phenojax.grouping.fruit import group_by_distance, separate_pods
+from phenojax.grouping.leaves import grow_leaves
 from phenojax.io.classes import COUNTED_CLASSES, ClassTable
+
+_GROUPERS = {"leaf": grow_leaves, "pod": separate_pods}
+_MOST_PATCHES = {"leaf": 10_000, "pod": 20_000}
+_MOST_FRUIT_PATCHES = 5000
+_SAMPLE_PER_PATCH = 6
+_SAME_POINT = 1e-5  # of the class's extent
+_THIN_PATCH = 0.15  # of a typical patch's points
+# An organ has at least this share of a typical one's points. Buds and leaves vary most in size.
+_LEAST_SHARE = {"leaf": 0.01, "bud": 0.02, "flower": 0.05, "boll": 0.05, "pod": 0.12}
+_FEWEST_PATCHES = 5
+_ADOPTION_SPACINGS = 3.0
 
 
 def group_organs(
@@ -13,12 +27,68 @@ def group_organs(
     instances: Int[np.ndarray, " points"] | None,
     class_table: ClassTable,
 ) -> Int[np.ndarray, " points"]:
-    """Keeps the given instances, and groups each counted class that has none."""
-    result = np.zeros(len(points), np.int64) if instances is None else np.maximum(instances, 0)
-    for id_, names in class_table.items():
+    """Keeps the given instances, and groups each counted class that has none.
+
+    Where classes share an instance number, it stays with the first counted one and the others get
+    new ones. Specks of a class, too small to be an organ, get 0.
+    """
+    result = np.zeros(len(points), np.int64)
+    if instances is not None:
+        np.maximum(instances, 0, out=result, casting="unsafe")
+    counted = [id_ for id_, names in class_table.items() if names[0] in COUNTED_CLASSES]
+    last, taken = int(result.max(initial=0)), np.zeros(0, np.int64)
+    for id_ in [*counted, *(id_ for id_ in class_table if id_ not in counted)]:
         rows = np.flatnonzero(classes == id_)
-        if names[0] in COUNTED_CLASSES and len(rows) and not result[rows].any():
-            index = nearest(points[rows], points[rows], 9)[1]
-            group = components(len(rows), np.repeat(np.arange(len(rows)), 9), index.ravel())
-            result[rows] = group + result.max() + 1
+        given = result[rows]
+        if given.any():
+            numbers = np.unique(given[given > 0])
+            shared = np.intersect1d(numbers, taken)
+            moved = np.isin(given, shared)
+            result[rows[moved]] = last + 1 + np.searchsorted(shared, given[moved])
+            last, taken = last + len(shared), np.union1d(taken, numbers)
+        elif id_ in counted and len(rows) >= _FEWEST_PATCHES:
+            found = _group_class(points.take(rows, axis=0), class_table[id_][0])
+            result[rows] = np.where(found > 0, last + found, 0)
+            last += int(found.max())
     return result
+
+
+def _group_class(points: Float[np.ndarray, "points 3"], name: str) -> Int[np.ndarray, " points"]:
+    """Organs of one class, numbered from 1."""
+    patches, patch = _thinned(points, _MOST_PATCHES.get(name, _MOST_FRUIT_PATCHES))
+    weight = np.bincount(patch)
+    # A patch of a few points among full ones is a labelling error, and could link two organs.
+    solid = weight >= _THIN_PATCH * _typical(weight)
+    group = _GROUPERS.get(name, group_by_distance)(patches[solid])
+    sizes = np.bincount(group, weight[solid])
+    whole = (sizes >= _LEAST_SHARE[name] * _typical(sizes)) & (
+        np.bincount(group) >= _FEWEST_PATCHES
+    )
+    organ = np.zeros(len(patches), np.int64)
+    organ[solid] = (np.cumsum(whole) * whole)[group]
+
+    hosts, scraps = np.flatnonzero(organ), np.flatnonzero(organ == 0)
+    if len(hosts) and len(scraps):
+        gap, host = nearest(patches[hosts], patches[scraps], 1)
+        close = gap[:, 0] < _ADOPTION_SPACINGS * point_spacing(patches[hosts], 512)
+        organ[scraps[close]] = organ[hosts[host[close, 0]]]
+    return organ[patch]
+
+
+def _thinned(
+    points: Float[np.ndarray, "points 3"], most: int
+) -> tuple[Float[np.ndarray, "patches 3"], Int[np.ndarray, " points"]]:
+    """About `most` distinct points, or all of them, in an order of their own; and each point's."""
+    columns = np.ascontiguousarray(points.T)
+    centred = (columns - columns.mean(axis=1, keepdims=True)).T
+    if len(points) <= 1.2 * most:
+        return voxel_means(centred, _SAME_POINT * np.abs(centred).max() + 1e-300)
+    # A sample, picked by position so that order does not matter, fills nearly the same voxels.
+    lot = np.abs(centred[:, 0]) * (1e6 / (np.abs(centred[:, 0]).max() + 1e-300))
+    sample = centred[lot - np.floor(lot) < _SAMPLE_PER_PATCH * most / len(points)]
+    return voxel_means(centred, voxel_size_for(sample if len(sample) > most else centred, most))
+
+
+def _typical(sizes: Float[np.ndarray, " groups"]) -> float:
+    """The size of the group that an average point is in, which specks hardly change."""
+    return float(sizes @ sizes / sizes.sum())

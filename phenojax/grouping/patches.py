@@ -1,0 +1,123 @@
+"""A class's points as a graph of small surface patches, on which organs are told apart."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from phenojax.geometry.neighbours import components, nearest
+from phenojax.geometry.polylines import unit
+
+_BORDER_LINK = 1.45
+_JOINING_ROUNDS = 5
+
+
+@dataclass(frozen=True)
+class Patches:
+    """Lengths are in patch spacings."""
+
+    points: Float[np.ndarray, "patches 3"]
+    neighbours: Int[np.ndarray, "patches k"]
+    distances: Float[np.ndarray, "patches k"]
+
+    @classmethod
+    def of(cls, points: Float[np.ndarray, "patches 3"], k: int) -> Patches:
+        """The spacing is found as `point_spacing` finds it, from the search that is made anyway."""
+        distances, neighbours = nearest(points, points, k + 1)
+        spacing = np.median(distances[:, -1]) * np.sqrt(np.pi / (k + 0.5)) or 1.0
+        scaled = ((points - points.mean(axis=0)) / spacing).astype(np.float32)
+        return cls(scaled, neighbours[:, 1:], distances[:, 1:] / spacing)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @cached_property
+    def offsets(self) -> Float[np.ndarray, "patches k 3"]:
+        return self.points.take(self.neighbours, axis=0) - self.points[:, None]
+
+    def planes(
+        self, k: int
+    ) -> tuple[Float[np.ndarray, "patches 3"], Float[np.ndarray, " patches"]]:
+        """Normals of either sign, and curvature: the share of the scatter that lies along them."""
+        offsets = self.offsets[:, :k]
+        total = np.einsum("nki->ni", offsets)
+        scatter = offsets.transpose(0, 2, 1) @ offsets - total[:, None] * total[..., None] / (k + 1)
+        scatter /= np.einsum("nii->n", scatter)[:, None, None] + 1e-20
+        # The adjugate's largest axis is the scatter's smallest; squaring it twice isolates that.
+        rows = scatter + np.float32(1e-4) * np.eye(3, dtype=np.float32)
+        adjugate = np.cross(rows[:, [1, 2, 0]], rows[:, [2, 0, 1]]).astype(float)
+        for _ in range(2):
+            adjugate = adjugate @ adjugate
+        strongest = np.einsum("nii->ni", adjugate).argmax(axis=1)
+        normals = unit(adjugate[np.arange(len(self)), strongest]).astype(np.float32)
+        return normals, np.einsum("ni,nij,nj->n", normals, scatter, normals)
+
+    def facing(self, normals: Float[np.ndarray, "patches 3"]) -> Float[np.ndarray, "patches k"]:
+        """Cosine between each patch's normal and its neighbours'."""
+        return (normals.take(self.neighbours, axis=0) @ normals[..., None])[..., 0]
+
+    def steps(self, normals: Float[np.ndarray, "patches 3"]) -> Float[np.ndarray, "patches k"]:
+        """Height of the neighbours over each patch's plane."""
+        return (self.offsets @ normals[..., None])[..., 0]
+
+    def edges(
+        self, kept: Bool[np.ndarray, "patches k"]
+    ) -> tuple[Int[np.ndarray, " edges"], Int[np.ndarray, " edges"]]:
+        return np.nonzero(kept)[0], self.neighbours[kept]
+
+    def connect(self, kept: Bool[np.ndarray, "patches k"]) -> Int[np.ndarray, " patches"]:
+        return components(len(self), *self.edges(kept))
+
+    def grow(
+        self, regions: Int[np.ndarray, " patches"], smallest: float, reach: float
+    ) -> Int[np.ndarray, " patches"]:
+        """Dissolves the small regions, and lets the others spread into them, nearest first.
+
+        What none of them reaches is regrouped by distance alone.
+        """
+        regions = np.where(np.bincount(regions)[regions] >= smallest, regions, -1)
+        close = self.distances <= reach
+        waiting = np.flatnonzero(regions < 0)
+        while True:
+            offers = np.where(close[waiting], regions[self.neighbours[waiting]], -1)
+            taken = offers[np.arange(len(waiting)), (offers >= 0).argmax(axis=1)]
+            if not (taken >= 0).any():
+                break
+            regions[waiting] = taken
+            waiting = waiting[taken < 0]
+        left = regions < 0
+        if left.any():
+            pieces = self.connect(close & left[:, None] & left[self.neighbours])
+            regions[left] = len(self) + pieces[left]
+        return np.unique(regions, return_inverse=True)[1]
+
+    def join(
+        self, regions: Int[np.ndarray, " patches"], least_border: float
+    ) -> Int[np.ndarray, " patches"]:
+        """Joins the parts of one organ, which meet all along a side where two organs only touch.
+
+        A border is measured in links per square root of the smaller region's size.
+        """
+        first, second = self.edges(self.distances < _BORDER_LINK)
+        for _ in range(_JOINING_ROUNDS):
+            between = regions[first] != regions[second]
+            first, second = first[between], second[between]
+            sizes = np.bincount(regions)
+            a, b = regions[first].astype(np.int64), regions[second]
+            pairs, links = np.unique(
+                np.minimum(a, b) * len(sizes) + np.maximum(a, b), return_counts=True
+            )
+            a, b = np.divmod(pairs, len(sizes))
+            border = links / np.sqrt(np.minimum(sizes[a], sizes[b]))
+            # A region joins only its best neighbour, so that a scrap cannot bridge two organs.
+            smaller = np.where(sizes[a] < sizes[b], a, b)
+            best = np.zeros(len(sizes))
+            np.maximum.at(best, smaller, border)
+            joined = (border > least_border) & (border == best[smaller])
+            if not joined.any():
+                break
+            regions = components(len(sizes), a[joined], b[joined])[regions]
+        return regions
