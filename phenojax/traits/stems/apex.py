@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import maximum_filter1d
 
 from phenojax.geometry.neighbours import nearest
-from phenojax.geometry.polylines import turns
+from phenojax.geometry.polylines import fit_line, points_at, turns
 from phenojax.traits.stems.axes import Axis
 from phenojax.traits.stems.bearing import Bearing
 from phenojax.traits.stems.centreline import Tube, centre_tube, end_at_rim
@@ -18,21 +18,22 @@ _SPAN_RINGS = 6
 _JOINT_TURN = np.radians(24)
 _JOINT_THINNING = 0.6  # log of the ratio of radii
 _STUB = 0.015  # of the plant's size: the shortest side axis that is more than noise
+_LONGEST_OVERRUN = 8  # rings
 _KNOT = 0.3  # a ring this much thicker than its neighbours, as a log, has something on it
 
 
 def trace_main_stem(sample: StemSample, tree: StemTree, main: Axis, bearing: Bearing) -> Tube:
     """The main stem from base to apex. Cuts what lies beyond off `main`, as a side axis."""
     step = max(sample.step, float(np.median(tree.radii[main.rings])))
-    wall, crowded_from = sample.fine, None
+    wall, crowded_from, petioles = sample.fine, None, []
     if sample.has_main_label:
         wall = wall[sample.fine_is_main]
         main.cut_after(int(np.argmax(np.cumsum(tree.main_share[main.rings] - 0.2))))
     elif len(sample.organs.points):
         tip = main.rings[-1]
         joint = find_joint(tree, main) if bearing.ends_in_leaf[tip] else None
-        petioles = _petiole_rings(tree, main, bearing, joint)
-        wall = wall[~np.isin(tree.fine_ring, petioles)]
+        petioles = _petioles(tree, main, bearing, joint)
+        wall = wall[~np.isin(tree.fine_ring, [ring for run in petioles for ring in run])]
         departures = [ring for ring in (joint, _side_shoot_start(tree, main)) if ring is not None]
         if departures:
             crowded_from = min(departures) - 2
@@ -43,7 +44,7 @@ def trace_main_stem(sample: StemSample, tree: StemTree, main: Axis, bearing: Bea
     stem = end_at_rim(stem.reversed(), wall, step).reversed()
     if crowded_from is None:
         return end_at_rim(stem, wall, step)
-    stem = follow_wall(stem, wall, step)
+    stem = _back_to_top_petiole(follow_wall(stem, wall, step), tree, petioles)
     main.cut_after(int(nearest(tree.centres[main.rings], stem.line[-1:], 1)[1][0, 0]))
     return stem
 
@@ -67,17 +68,38 @@ def find_joint(tree: StemTree, axis: Axis) -> int | None:
     return first + int(np.argmax((strength * is_joint)[first : last + 1]))
 
 
-def _petiole_rings(tree: StemTree, main: Axis, bearing: Bearing, joint: int | None) -> list[int]:
-    """Rings that are surely not main stem: those of the long, plain runs that end in a leaf."""
-    rings: list[int] = []
+def _petioles(tree: StemTree, main: Axis, bearing: Bearing, joint: int | None) -> list[list[int]]:
+    """Rings that are surely not main stem: the long, plain runs that end in a leaf."""
+    petioles = []
     for axis in main.family():
         if bearing.ends_in_leaf[axis.rings[-1]] and (axis is not main or joint is not None):
             start = max(_forks(tree, axis), default=0) if axis is not main else joint or 0
             if len(axis.rings) - start > 2 * _SPAN_RINGS:
                 run = np.array(axis.rings[start + 2 :])
                 # Its first rings may still hold the stem, which makes them thicker.
-                rings += run[tree.radii[run] < 1.25 * np.median(tree.radii[run])].tolist()
-    return rings
+                petioles.append(run[tree.radii[run] < 1.25 * np.median(tree.radii[run])].tolist())
+    return petioles
+
+
+def _back_to_top_petiole(stem: Tube, tree: StemTree, petioles: list[list[int]]) -> Tube:
+    """If the traced end lies inside a petiole, the apex is where that petiole's axis came in."""
+    places = stem.length - np.linspace(0, min(_LONGEST_OVERRUN * tree.step, stem.length / 4), 33)
+    line = points_at(stem.line, places)
+    apex = stem.length
+    for run in petioles:
+        centre, direction = fit_line(tree.centres[run[: 2 * _SPAN_RINGS]])
+        miss = np.linalg.norm(np.cross(line - centre, direction), axis=1)
+        radius = np.median(tree.radii[run])
+        if (
+            np.linalg.norm(tree.centres[run[0]] - line[0]) < _LONGEST_OVERRUN * tree.step
+            and miss[0] < radius
+        ):
+            inside = miss < max(miss.min() + 0.3 * radius, miss[0])
+            if not inside[-1]:
+                apex = min(apex, places[np.flatnonzero(inside)[-1]] + radius)
+    if apex >= stem.length:
+        return stem
+    return stem.with_end(apex - tree.step / 2, points_at(stem.line, apex))
 
 
 def _forks(tree: StemTree, axis: Axis) -> list[int]:

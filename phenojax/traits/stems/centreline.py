@@ -18,8 +18,8 @@ from phenojax.geometry.polylines import (
     unit,
 )
 
-_PASSES = 3
-_MAX_POINTS = 8000
+_PASSES = 4
+_MAX_POINTS = 7000
 _MIN_SECTION_POINTS = 8
 _END_SECTORS = 8
 _PROBE_EVERY = 37
@@ -107,7 +107,7 @@ def fit_sections(tube: Tube, points: Float[np.ndarray, "points 3"], step: float)
 def centre_tube(rough: Tube, points: Float[np.ndarray, "points 3"], step: float) -> Tube:
     """The axis of circles fitted along the path: unlike centroids, they ignore a hidden side."""
     # Forks only ever thicken a ring, so a low rank is the axis's own radius.
-    radii = percentile_filter(rough.radii, 35, 9, mode="mirror")
+    radii = percentile_filter(rough.radii, 30, 21, mode="mirror")
     tube = Tube(_smoothed(rough.line, 1.5), radii).even(step)
     points = tube.points_near(points, 2 * step, _MAX_POINTS)
     for _ in range(_PASSES):
@@ -127,12 +127,15 @@ def _recentred(tube: Tube, sections: Sections, step: float) -> Tube:
     if not sections.show_wall:
         return Tube(_smoothed(sections.centroids, 1.2), tube.radii)
     fitted = sections.is_round
-    radii = tube.radii.copy()
-    radii[fitted] = median_filter(sections.radii[fitted], 5, mode="mirror")
-    # A few failed sections, as at a fork, are bridged. A long run of them keeps its old course.
     along = arc_lengths(tube.line)
+    radii = median_filter(sections.radii[fitted], 11, mode="mirror")
+    radii = np.interp(along, along[fitted], radii)
+    # A circle much unlike its neighbours has settled on a stalk, or around several.
+    typical = fitted & (np.abs(sections.radii / radii - 1) < 0.3)
+    fitted = typical if typical.sum() >= 3 else fitted
+    # A few failed sections, as at a fork, are bridged. A long run of them keeps its old course.
     inner = np.minimum(along, along[-1] - along) > 2 * radii.max()
-    keep = fitted | (inner & ~binary_dilation(fitted, iterations=3))
+    keep = fitted | (inner & ~binary_dilation(fitted, iterations=6))
     line = np.where(fitted[:, None], sections.centres, tube.line)[keep]
     return Tube(_with_ends(line, tube.line), np.pad(radii[keep], 1, "edge")).even(step)
 
