@@ -5,7 +5,7 @@ from jaxtyping import Float, Int
 
 from phenojax.geometry.neighbours import components, nearest, point_spacing
 from phenojax.geometry.voxels import voxel_means
-from phenojax.grouping.patches import Patches
+from phenojax.grouping.patches import Patches, typical_size
 
 _NEIGHBOURS = 12
 _PLANE_NEIGHBOURS = 9
@@ -14,13 +14,13 @@ _TRIAL_DEPTHS = np.geomspace(0.7, 16, 14)
 _PROBES = 200
 _DEPTH = 0.8  # of half the thickness, so that balls pass the waists between seeds
 _BALL_CELL = 0.5  # of that depth, as is the clearance
-_LEAST_CLEARANCE = 0.8
+_LEAST_CLEARANCE = 0.7
 _BALL_NEIGHBOURS = 14
-_OVERLAP = 0.6
-_SMALLEST_POD = 20  # patches, or of a typical pod's:
+_OVERLAP = 0.68
+_SMALLEST_POD = 25  # patches, or of a typical pod's:
 _SMALLEST_SHARE = 0.2
 _COARSENING = 1.25
-_COARSEST_CURVATURE = 0.05
+_COARSEST_CURVATURE = 0.04
 _PAST_FLATTEST = 1.15  # noise looks curved too, but less so in larger patches
 _FEWEST_CELLS = 200
 _ORIENTING_ROUNDS = 4
@@ -73,7 +73,7 @@ def _solids(points: Float[np.ndarray, "patches 3"]) -> Int[np.ndarray, " patches
     solid[roomy] = components(len(roomy), np.nonzero(overlap)[0], others[overlap])
     regions = solid[ball]
     sizes = np.bincount(regions)
-    smallest = max(_SMALLEST_POD, _SMALLEST_SHARE * (sizes @ sizes) / len(points))
+    smallest = max(_SMALLEST_POD, _SMALLEST_SHARE * typical_size(sizes))
     return patches.grow(regions, smallest, _LINK)
 
 

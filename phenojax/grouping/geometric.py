@@ -7,6 +7,8 @@ from phenojax.geometry.neighbours import nearest, point_spacing
 from phenojax.geometry.voxels import voxel_means, voxel_size_for
 from phenojax.grouping.fruit import group_by_distance, separate_pods
 from phenojax.grouping.leaves import grow_leaves
+from phenojax.grouping.patches import typical_size
+from phenojax.grouping.spots import find_spots
 from phenojax.io.classes import COUNTED_CLASSES, ClassTable
 
 _GROUPERS = {"leaf": grow_leaves, "pod": separate_pods}
@@ -17,6 +19,8 @@ _SAME_POINT = 1e-5  # of the class's extent
 _THIN_PATCH = 0.15  # of a typical patch's points
 # An organ has at least this share of a typical one's points. Buds and leaves vary most in size.
 _LEAST_SHARE = {"leaf": 0.01, "bud": 0.02, "flower": 0.05, "boll": 0.05, "pod": 0.12}
+# Bolls and flowers are never tiny, so specks show even on a plant that has no true one.
+_LEAST_PLANT_SHARE = {"boll": 4e-4, "flower": 8e-4}
 _FEWEST_PATCHES = 5
 _ADOPTION_SPACINGS = 3.0
 
@@ -32,36 +36,52 @@ def group_organs(
     Where classes share an instance number, it stays with the first counted one and the others get
     new ones. Specks of a class, too small to be an organ, get 0.
     """
-    result = np.zeros(len(points), np.int64)
-    if instances is not None:
-        np.maximum(instances, 0, out=result, casting="unsafe")
+    given = (
+        np.zeros(len(points), np.int64)
+        if instances is None
+        else np.maximum(instances, 0).astype(np.int64)
+    )
+    found = np.zeros(len(points), np.int64)
     counted = [id_ for id_, names in class_table.items() if names[0] in COUNTED_CLASSES]
-    last, taken = int(result.max(initial=0)), np.zeros(0, np.int64)
+    plant_size = len(points) - sum(
+        np.count_nonzero(classes == id_)
+        for id_, names in class_table.items()
+        if "background" in names
+    )
+    last_given, last_found, taken = int(given.max(initial=0)), 0, np.zeros(0, np.int64)
     for id_ in [*counted, *(id_ for id_ in class_table if id_ not in counted)]:
         rows = np.flatnonzero(classes == id_)
-        given = result[rows]
-        if given.any():
-            numbers = np.unique(given[given > 0])
+        own = given[rows]
+        if own.any():
+            numbers = np.unique(own[own > 0])
             shared = np.intersect1d(numbers, taken)
-            moved = np.isin(given, shared)
-            result[rows[moved]] = last + 1 + np.searchsorted(shared, given[moved])
-            last, taken = last + len(shared), np.union1d(taken, numbers)
+            moved = np.isin(own, shared)
+            given[rows[moved]] = last_given + 1 + np.searchsorted(shared, own[moved])
+            last_given, taken = last_given + len(shared), np.union1d(taken, numbers)
         elif id_ in counted and len(rows) >= _FEWEST_PATCHES:
-            found = _group_class(points.take(rows, axis=0), class_table[id_][0])
-            result[rows] = np.where(found > 0, last + found, 0)
-            last += int(found.max())
-    return result
+            names = class_table[id_]
+            fewest = plant_size * min(_LEAST_PLANT_SHARE.get(name, 0) for name in names)
+            organs = _group_class(points.take(rows, axis=0), names[0], fewest)
+            found[rows] = (last_found + organs) * (organs > 0)
+            last_found += int(organs.max())
+    if not last_found:
+        return given
+    real = ~find_spots(points, classes, found)
+    real[0] = False
+    return given + ((last_given + np.cumsum(real)) * real)[found]
 
 
-def _group_class(points: Float[np.ndarray, "points 3"], name: str) -> Int[np.ndarray, " points"]:
+def _group_class(
+    points: Float[np.ndarray, "points 3"], name: str, fewest: float
+) -> Int[np.ndarray, " points"]:
     """Organs of one class, numbered from 1."""
     patches, patch = _thinned(points, _MOST_PATCHES.get(name, _MOST_FRUIT_PATCHES))
     weight = np.bincount(patch)
     # A patch of a few points among full ones is a labelling error, and could link two organs.
-    solid = weight >= _THIN_PATCH * _typical(weight)
+    solid = weight >= _THIN_PATCH * typical_size(weight)
     group = _GROUPERS.get(name, group_by_distance)(patches[solid])
     sizes = np.bincount(group, weight[solid])
-    whole = (sizes >= _LEAST_SHARE[name] * _typical(sizes)) & (
+    whole = (sizes >= max(fewest, _LEAST_SHARE[name] * typical_size(sizes))) & (
         np.bincount(group) >= _FEWEST_PATCHES
     )
     organ = np.zeros(len(patches), np.int64)
@@ -87,8 +107,3 @@ def _thinned(
     lot = np.abs(centred[:, 0]) * (1e6 / (np.abs(centred[:, 0]).max() + 1e-300))
     sample = centred[lot - np.floor(lot) < _SAMPLE_PER_PATCH * most / len(points)]
     return voxel_means(centred, voxel_size_for(sample if len(sample) > most else centred, most))
-
-
-def _typical(sizes: Float[np.ndarray, " groups"]) -> float:
-    """The size of the group that an average point is in, which specks hardly change."""
-    return float(sizes @ sizes / sizes.sum())

@@ -3,11 +3,14 @@
 import numpy as np
 from jaxtyping import Float, Int
 
+from phenojax.geometry.voxels import voxel_means
 from phenojax.grouping.patches import Patches
 
 _NEIGHBOURS = 10
 _PLANE_NEIGHBOURS = 8
 _LINK = 2.0  # lengths are in patch spacings
+_EVEN_GAP = 0.57  # to the nearest point; 0.47 where points are placed at random
+_EVENING_VOXEL = 1.8
 _REACH = 1.6
 _LARGEST_TURN_DEG = 15
 _LARGEST_STEP = 0.35
@@ -18,8 +21,16 @@ _SHARED_BORDER = 4.0
 
 
 def grow_leaves(points: Float[np.ndarray, "patches 3"]) -> Int[np.ndarray, " patches"]:
-    """The leaf of each evenly thinned point, numbered from 0."""
+    """The leaf of each point, numbered from 0."""
     patches = Patches.of(points, _NEIGHBOURS)
+    if np.median(patches.distances[:, 0]) > _EVEN_GAP:
+        return _grow(patches)
+    # Randomly placed points leave gaps that would part a leaf; their voxels' means do not.
+    cells, cell = voxel_means(patches.points, _EVENING_VOXEL)
+    return _grow(Patches.of(cells, _NEIGHBOURS))[cell]
+
+
+def _grow(patches: Patches) -> Int[np.ndarray, " patches"]:
     normals, curvature = patches.planes(_PLANE_NEIGHBOURS)
     flat = curvature < _LARGEST_CURVATURE
     smooth = (
@@ -29,5 +40,5 @@ def grow_leaves(points: Float[np.ndarray, "patches 3"]) -> Int[np.ndarray, " pat
         & flat[:, None]
         & flat[patches.neighbours]
     )
-    smallest = max(_SMALLEST_REGION, _SMALLEST_SHARE * len(points))
+    smallest = max(_SMALLEST_REGION, _SMALLEST_SHARE * len(patches))
     return patches.join(patches.grow(patches.connect(smooth), smallest, _REACH), _SHARED_BORDER)

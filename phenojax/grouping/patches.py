@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float, Int, Real
 
 from phenojax.geometry.neighbours import components, nearest
 from phenojax.geometry.polylines import unit
@@ -121,3 +121,8 @@ class Patches:
                 break
             regions = components(len(sizes), a[joined], b[joined])[regions]
         return regions
+
+
+def typical_size(sizes: Real[np.ndarray, " groups"]) -> float:
+    """The size of the group that an average point is in, which specks hardly change."""
+    return float(sizes @ sizes / sizes.sum())

@@ -5,6 +5,8 @@ from jaxtyping import Float
 from scipy.spatial import ConvexHull, QhullError
 from scipy.spatial.distance import pdist
 
+from phenojax.geometry.grids import grid_cells
+
 _SKETCH_POINTS = 4000
 _GRID = 48
 
@@ -25,12 +27,7 @@ def _outer(points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "outer 3"
     if len(points) < 8 * _SKETCH_POINTS:
         return points
     planes = ConvexHull(points[:: len(points) // _SKETCH_POINTS], qhull_options="QJ").equations
-    low = np.array([column.min() for column in points.T])
-    size = np.array([column.max() for column in points.T]) - low
-    size = np.maximum(size, 1e-9 * size.max() + 1e-300) / (_GRID - 1)
-    cell = np.zeros(len(points), np.int32)
-    for column, start, step in zip(points.T, low, size, strict=True):
-        cell = cell * _GRID + ((column - start) / step).astype(np.int32)
+    cell, low, size = grid_cells(points, _GRID)
     occupied = np.flatnonzero(np.bincount(cell))
     centres = low + (np.transpose(np.unravel_index(occupied, (_GRID,) * 3)) + 0.5) * size
     farthest_corner = centres @ planes[:, :3].T + (planes[:, 3] + np.abs(planes[:, :3]) @ size / 2)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import date
+from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ _GROWTH_RATES = {
     "leaf_count": "leaves_per_day",
 }
 _LONG_GAP_DAYS = 14  # a bud can appear and drop unseen within two weeks
+_NEVER_SHRINK = ("plant_height_mm", "main_stem_length_mm")
+_SPIKE = 1.5
 _SHRINKAGE = 0.1  # leaves move by less than this share of the height
 
 
@@ -54,17 +57,63 @@ def _measure_season(season: list[Row]) -> dict[str, Any]:
         if len(course) > 1:
             days = [(day - dates[0]).days for day in course]
             traits[rate] = float(np.polyfit(days, list(course.values()), 1)[0])
-    heights = np.array(list(_course(usable, "plant_height_mm").values()))
-    if (heights < (1 - _SHRINKAGE) * np.maximum.accumulate(heights)).any():
+    sizes = (np.array(list(_course(usable, column).values())) for column in _NEVER_SHRINK)
+    if any((size < (1 - _SHRINKAGE) * np.maximum.accumulate(size)).any() for size in sizes):
         flags.append("shrinking_plant")
-    return {**traits, "flags": flags}
+    shedding, doubts = _shedding(usable)
+    return {**traits, **shedding, "flags": flags + doubts}
 
 
-def _course(scans: list[Row], column: str) -> dict[date, float]:
-    """The column's value on each date that has one, in order; the median of repeated scans."""
+def _shedding(scans: list[Row]) -> tuple[dict[str, float], list[str]]:
+    counted = [{**scan, "fruit": _fruit_count(scan)} for scan in scans]
+    course = _course(counted, "fruit")
+    if len(course) < 2 or not max(course.values()):
+        return {}, []
+    peak, flags = _peak(course)
+    last_date, last = list(course.items())[-1]
+    traits: dict[str, float] = {"peak_fruit_count": round(peak), "last_fruit_count": round(last)}
+    bolls = _course(counted, "boll_count").get(last_date, 0)
+    # Where buds and flowers are one class, all that is not a boll may be a bud.
+    buds = _course(counted, "bud_count").get(last_date, last - bolls)
+    if buds or not bolls:
+        return traits, [*flags, "season_unfinished"]
+    return {"shedding_rate_percent": 100 * (peak - last) / peak, **traits}, flags
+
+
+def _fruit_count(scan: Row) -> float | None:
+    counts = [_number(scan.get(f"{name}_count")) for name in ("bud", "flower", "boll")]
+    if all(count is not None for count in counts):
+        return sum(count or 0 for count in counts)
+    return _number(scan.get("fruiting_form_count"))
+
+
+def _peak(course: dict[date, float]) -> tuple[float, list[str]]:
+    """The highest count, unless one date alone shows it and the others speak against it.
+
+    They do when they agree on a plateau that it stands out from, or when it soars and falls back
+    within days. Other lone peaks are common in true counts, so they are kept, and flagged.
+    """
+    days, counts = [day.toordinal() for day in course], list(course.values())
+    at = int(np.argmax(counts))
+    others = counts[:at] + counts[at + 1 :]
+    peak, runner_up = counts[at], max(others)
+    if peak in (runner_up, counts[-1]):
+        return peak, []
+    on_plateau = others.count(runner_up) >= (2 if peak - runner_up == 1 else 3)
+    soars = at > 0 and days[at + 1] - days[at - 1] <= _LONG_GAP_DAYS and peak > _SPIKE * runner_up
+    if runner_up and (on_plateau or soars):
+        return runner_up, ["peak_spike_ignored"]
+    return peak, ["peak_on_one_date"]
+
+
+def _course(scans: Iterable[Row], column: str) -> dict[date, float]:
+    """The column's value on each date that has one, in order; the lower median of repeats."""
     values: dict[date, list[float]] = defaultdict(list)
     for scan in scans:
-        value = scan.get(column)
-        if value is not None and value != "" and np.isfinite(float(value)):
-            values[scan["date"]].append(float(value))
-    return {day: float(np.median(values[day])) for day in sorted(values)}
+        if (value := _number(scan.get(column))) is not None:
+            values[scan["date"]].append(value)
+    return {day: median_low(values[day]) for day in sorted(values)}
+
+
+def _number(cell: Any) -> float | None:
+    return None if cell in (None, "") or not np.isfinite(float(cell)) else float(cell)

@@ -132,7 +132,11 @@ SERIES_TRAITS = (
         "lower bound, since new buds hide lost ones. Empty until the last scan has bolls and no "
         "buds.",
     ),
-    Trait("peak_fruit_count", "Most buds + flowers + bolls on any date."),
+    Trait(
+        "peak_fruit_count",
+        "Most buds + flowers + bolls on any date. A count that one date alone shows is passed over "
+        "if it stands out from a plateau of the other dates, or soars and falls within two weeks.",
+    ),
     Trait("last_fruit_count", "Buds + flowers + bolls on the last date."),
     Trait("height_growth_mm_per_day", "Least-squares slope of `plant_height_mm` over the days."),
     Trait("main_stem_growth_mm_per_day", "The same for `main_stem_length_mm`."),

@@ -35,8 +35,8 @@ def measure_pod(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float]
     along = np.linspace(tips[0], tips[1], _PLACES)
     _, _, radius, ratio, _ = tube.sections(along)
     # Where there are no points, the sections are only interpolated and must not set the width.
-    seen = np.bincount(np.searchsorted(along, tube.local[0]), minlength=_PLACES + 1)
-    seen = np.convolve(seen, np.ones(6), "same")[1:]
+    counts = np.bincount(np.searchsorted(along, tube.local[0]), minlength=_PLACES + 1)
+    seen = np.convolve(counts, np.ones(6), "same")[1:]
     axes = np.stack([radius, radius * ratio])[:, seen >= seen.max() / 4]
     if axes.max() > _WIDEST_PER_SEEN * np.hypot(*offsets.T).max() / unit:
         return {}, ["poor_fit"]
