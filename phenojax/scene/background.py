@@ -1,0 +1,109 @@
+"""Taking the props and the strays away, while keeping the stem down to the soil."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from phenojax.errors import InputError
+from phenojax.geometry.frame import rotation_to_z
+from phenojax.geometry.neighbours import nearest
+from phenojax.scene.planes import clear_of
+from phenojax.scene.props import Props
+from phenojax.scene.soil import Soil, split_at_pot
+from phenojax.scene.stakes import find_stakes
+from phenojax.scene.strays import find_strays, linked_pieces
+from phenojax.scene.surface import Surface, size_of
+
+_PLANT_POINTS = 14000
+_MIN_LEFT = 30
+
+
+@dataclass(frozen=True)
+class Plant:
+    """What is left."""
+
+    mask: Bool[np.ndarray, " points"]
+    sample: Float[np.ndarray, "sample 3"]  # its points, thinned
+    spacing: float  # of the sample
+    base: Float[np.ndarray, "3"] | None  # where the stem meets the soil or the table
+    removed: tuple[str, ...]
+
+
+def isolate_plant(points: Float[np.ndarray, "points 3"], props: Props) -> Plant:
+    pot, table = props.pot, props.table
+    mask = clear_of(props.planes, points)
+    soil = None
+    if pot:
+        covered, soil = split_at_pot(points @ pot.rotation.T, pot, props.spacing)
+        mask &= ~covered
+    elif table:
+        soil = Soil(table.heights(points), table.tolerance, table.normal)
+    rows = np.flatnonzero(mask)
+    _check_left(len(rows))
+
+    body = Surface.thinned(points[rows], _PLANT_POINTS)
+    piece = linked_pieces(body)
+    floaters = find_strays(body, piece, noisy=bool(pot or props.planes))
+    stray = floaters | _clutter(body, piece, props)
+    stakes = np.zeros(len(stray), bool)
+    if pot and soil and not stray.all():
+        over_soil = np.bincount(body.owner, np.isfinite(soil.heights[rows])) > 0
+        level = np.nanmedian(points @ pot.up - soil.heights)
+        upright = body.points[~stray] @ pot.rotation.T - [0, 0, level]
+        stakes[~stray] = find_stakes(upright, over_soil[~stray], body.spacing)
+    stray |= stakes
+    _check_left(np.count_nonzero(~stray))
+    mask[rows[stray[body.owner]]] = False
+
+    base = None
+    if soil:
+        foot, base = _stem_foot(points, mask, soil, body.spacing)
+        mask[foot] = True
+    seen = {
+        "table": table,
+        "wall": len(props.planes) > bool(table),
+        "pot": pot,
+        "soil": pot and soil,
+        "stake": stakes.any(),
+        "floaters": floaters.any(),
+    }
+    removed = tuple(name for name, was_seen in seen.items() if was_seen)
+    return Plant(mask, body.points[~stray], body.spacing, base, removed)
+
+
+def _check_left(count: int) -> None:
+    if count < _MIN_LEFT:
+        raise InputError("it shows no plant: nothing is left once the background is removed")
+
+
+def _clutter(
+    body: Surface, piece: Int[np.ndarray, " points"], props: Props
+) -> Bool[np.ndarray, " points"]:
+    """Loose pieces that stay close to a plane or under the pot's rim: clods, labels, a saucer."""
+    size = size_of(body.points)
+    lows = [p.heights(body.points) < 2 * p.tolerance + 0.03 * size for p in props.planes]
+    if props.pot:
+        lows.append(body.points @ props.pot.up < props.pot.top + 0.25 * props.pot.radius)
+    clutter = np.zeros(len(piece), bool)
+    for low in lows:
+        clutter |= (np.bincount(piece, ~low) == 0)[piece]
+    return clutter & (piece > 0)
+
+
+def _stem_foot(
+    points: Float[np.ndarray, "points 3"],
+    plant: Bool[np.ndarray, " points"],
+    soil: Soil,
+    spacing: float,
+) -> tuple[Int[np.ndarray, " foot"], Float[np.ndarray, "3"] | None]:
+    """The stem's last bit, which was cut away with the soil's roughness, and the spot under it."""
+    band = np.flatnonzero(plant & (soil.heights < soil.tolerance + 4 * spacing))
+    if not len(band):
+        return band, None
+    stem = band[soil.heights[band] >= np.median(soil.heights[band])]
+    layer = np.flatnonzero((soil.heights > 0) & (soil.heights <= soil.tolerance))
+    level = rotation_to_z(soil.up)[:2].T
+    gap = nearest(points[stem] @ level, points[layer] @ level, 1)[0][:, 0]
+    base = (points[stem] - np.outer(soil.heights[stem], soil.up)).mean(axis=0)
+    return layer[gap < 0.7 * spacing], base

@@ -1,0 +1,50 @@
+"""What makes a cleaned scan unfit to be measured as one whole plant."""
+
+import numpy as np
+from jaxtyping import Float
+
+from phenojax.geometry.neighbours import nearest
+from phenojax.scene.surface import clusters, size_of
+
+_APART = 0.2  # of the size of all
+_MIN_PLANT_SHARE = 0.15
+_MAX_UNEVENNESS = 2.4
+_FOOT = 0.04  # of the height
+_MAX_FOOT_WIDTH = 0.2  # of the plant's size
+_STEM_ZONE = 0.15  # of the height
+_FEET_APART = 0.25  # of the height
+
+
+def has_several_plants(upright: Float[np.ndarray, "points 3"], spacing: float) -> bool:
+    """Separate bodies side by side, or far-apart upright stems that each carry a canopy."""
+    group = clusters(upright[:, :2], max(_APART * size_of(upright) / 2, 4 * spacing))
+    if np.count_nonzero(np.bincount(group) > _MIN_PLANT_SHARE * len(upright)) > 1:
+        return True
+    heights = upright[:, 2] - upright[:, 2].min()
+    low = upright[heights < _STEM_ZONE * heights.max()]
+    foot = clusters(low[:, :2], max(0.08 * heights.max(), 3 * spacing))
+    feet = []
+    for points in (low[foot == index] for index in range(foot.max() + 1)):
+        if np.ptp(points[:, 2]) > 0.7 * _STEM_ZONE * heights.max():
+            feet.append(points[points[:, 2].argmin(), :2])
+    if len(feet) < 2:
+        return False
+    distances = np.linalg.norm(upright[:, None, :2] - np.array(feet), axis=2)
+    share = np.bincount(distances.argmin(axis=1), minlength=len(feet)) / len(upright)
+    stems = np.array(feet)[share > min(0.25, 0.6 / len(feet))]
+    return len(stems) > 1 and np.linalg.norm(np.ptp(stems, axis=0)) > _FEET_APART * heights.max()
+
+
+def ends_in_a_stem(upright: Float[np.ndarray, "points 3"], spacing: float) -> bool:
+    """False if the lowest part is wide, as leaves, roots and clamps are."""
+    heights = upright[:, 2] - upright[:, 2].min()
+    foot = upright[heights <= max(_FOOT * heights.max(), spacing), :2]
+    width = 2 * np.quantile(np.linalg.norm(foot - foot.mean(axis=0), axis=1), 0.9)
+    return bool(width < _MAX_FOOT_WIDTH * size_of(upright))
+
+
+def is_scattered(points: Float[np.ndarray, "points 3"]) -> bool:
+    """True for tie points, whose density varies far more than any scanned surface's."""
+    reach = nearest(points, points[:: max(1, len(points) // 1000)], 9)[0][:, -1]
+    dense, sparse = np.quantile(reach, [0.1, 0.9])
+    return bool(sparse > _MAX_UNEVENNESS * dense)

@@ -1,0 +1,71 @@
+"""What a plant stands in, on and before: its pot, the table and the walls."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+
+from phenojax.geometry.axes import principal_axes
+from phenojax.scene.planes import Plane, clear_of, find_planes
+from phenojax.scene.pots import Pot, find_pot, turning_axes
+from phenojax.scene.surface import Surface, clusters, size_of
+
+_SCENE_POINTS = 8000
+_MIN_STANDING = 30
+_LEVEL = np.cos(np.radians(20))
+
+
+@dataclass(frozen=True)
+class Props:
+    planes: list[Plane]  # the table among them
+    table: Plane | None
+    pot: Pot | None
+    spacing: float  # of the points in which they were found
+
+
+def find_props(
+    points: Float[np.ndarray, "points 3"],
+    up: Float[np.ndarray, "3"] | None,
+    likely_axes: Float[np.ndarray, "axes 3"],
+) -> Props:
+    """If `up` is not known, `likely_axes` are the first that a pot is looked for around."""
+    whole = surface = Surface.thinned(points, _SCENE_POINTS)
+    planes, flat_normals = find_planes(whole)
+    standing = whole.solid & clear_of(planes, whole.points)
+    if standing.sum() < _MIN_STANDING:
+        return Props(planes, None, None, whole.spacing)
+    if standing.sum() < 0.4 * _SCENE_POINTS < len(whole.points):  # the room used up the points
+        surface = Surface.thinned(points[clear_of(planes, points)], _SCENE_POINTS // 2)
+        standing = surface.solid
+
+    table = _table_among(planes, surface.points[standing], surface.spacing, up)
+    known = table.normal if table else up
+    turning = turning_axes(surface, standing)
+    if known is None:
+        long_axis = principal_axes(surface.points[standing])[1][0]
+        axes = [*likely_axes, *turning, *flat_normals[:2], long_axis]
+    else:
+        axes = [known, *(a * np.sign(a @ known) for a in turning if abs(a @ known) > _LEVEL)]
+    pot = find_pot(surface, standing, axes, signed=known is not None)
+    if planes and not pot:  # the planes may be a square pot's sides, or a pot's soil
+        axes = flat_normals if up is None else [up]
+        if pot := find_pot(whole, whole.solid, axes, signed=up is not None):
+            return Props([], None, pot, whole.spacing)
+    return Props(planes, table, pot, surface.spacing)
+
+
+def _table_among(
+    planes: list[Plane],
+    standing: Float[np.ndarray, "points 3"],
+    spacing: float,
+    up: Float[np.ndarray, "3"] | None,
+) -> Plane | None:
+    """The plane that the main object touches most."""
+    if up is not None:
+        planes = [plane for plane in planes if plane.normal @ up > _LEVEL]
+    if not planes:
+        return None
+    main = standing[clusters(standing, max(0.1 * size_of(standing), 3 * spacing)) == 0]
+    reach = 3 * spacing + 0.03 * size_of(main)
+    touching = [np.count_nonzero(p.heights(main) < p.tolerance + reach) for p in planes]
+    return planes[int(np.argmax(touching))] if max(touching) else None

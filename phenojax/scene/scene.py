@@ -1,0 +1,160 @@
+"""From a raw scan to an upright plant: up, background, soil and scale."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from phenojax.geometry.frame import rotation_to_z
+from phenojax.geometry.mesh import densify
+from phenojax.geometry.voxels import voxel_means
+from phenojax.io import Cloud, transparent_splats
+from phenojax.io.frame_options import Box
+from phenojax.scene.background import Plant, isolate_plant
+from phenojax.scene.checks import ends_in_a_stem, has_several_plants, is_scattered
+from phenojax.scene.own_frame import check_enough, file_axes, to_own_frame
+from phenojax.scene.planes import clear_of
+from phenojax.scene.plant_up import plant_up
+from phenojax.scene.props import Props, find_props
+from phenojax.scene.rim import rim_diameter
+from phenojax.scene.surface import clusters, size_of
+
+FLAGS = {
+    "up_doubtful": "The up direction is a guess. Check the picture, and give `up` if it is wrong",
+    "several_plants": "The scan seems to hold several plants. Give each a row with a `crop_box`",
+    "base_unseen": "The stem base is not seen, so heights may be off. See `base_offset_mm`",
+    "no_pot_rim": "No round pot rim was found, so the pot's diameter gives no scale",
+    "sparse_scan": "The points are too scattered to show surfaces. Export the dense cloud",
+}
+
+_GRAIN = 1 / 90  # of the median distance from the centre: the finest detail that is told apart
+_MESH_POINTS = 50_000
+_ROOM_RATIO = 2.5
+_SURE = 0.9
+_SNAP = np.cos(np.radians(15))
+_LYING = 0.2  # height over length
+
+Direction = Sequence[float] | Float[np.ndarray, "3"]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Directions, heights and sizes are in the scan's own frame and unit."""
+
+    up: Float[np.ndarray, "3"]
+    up_source: str  # "given", "table", "pot", "file_axis" or "plant"
+    background: Bool[np.ndarray, " points"]
+    mm_per_unit: float | None  # from the pot's rim, if its diameter was given
+    soil_level: float | None  # `point @ up` where the stem meets the soil
+    found: tuple[str, ...]  # of "table", "wall", "pot", "soil", "stake" and "floaters"
+    flags: tuple[str, ...]  # keys of FLAGS
+
+
+def scene_of(
+    cloud: Cloud,
+    up: Direction | None = None,
+    pot_diameter_mm: float | None = None,
+    crop: Box | None = None,
+) -> Scene:
+    """`find_scene` that also knows of transparent splats, and of a coarse mesh's faces."""
+    points, vertex = densify(cloud.points, cloud.faces, _MESH_POINTS)
+    scene = find_scene(points, up, pot_diameter_mm, crop, transparent_splats(cloud)[vertex])
+    return replace(scene, background=scene.background[: len(cloud)])
+
+
+def find_scene(
+    points: Float[np.ndarray, "points 3"],
+    up: Direction | None = None,
+    pot_diameter_mm: float | None = None,
+    crop: Box | None = None,
+    ignore: Bool[np.ndarray, " points"] | None = None,
+) -> Scene:
+    """Finds up, unless it is given, and all that is not plant.
+
+    Points that are not finite, lie outside the `crop` box or are marked in `ignore` (such as
+    transparent splats) are background from the start. Raises `InputError`, whose message goes
+    after the file's name, if the rest cannot be a plant.
+    """
+    used = _usable(points, crop, ignore)
+    frame, own = to_own_frame(points if used.all() else points[used])
+    given = None if up is None else frame.rotation @ up / np.linalg.norm(up)
+    axes = file_axes(frame)
+    grains, grain_of = voxel_means(own, _GRAIN)
+    check_enough(len(grains), "distinct points")
+    props = find_props(grains, given, axes)
+    clear = clear_of(props.planes, grains)
+    if clear.sum() > 1 and (size := size_of(grains[clear])) * _ROOM_RATIO < size_of(grains):
+        # The room set the grain, and the plant needs a finer one.
+        standing = clear[grain_of]
+        finer, finer_of = voxel_means(own[standing], max(_GRAIN * size / 4, _GRAIN / 100))
+        grain_of = (np.cumsum(~clear) - 1)[grain_of]
+        grain_of[standing] = finer_of + np.count_nonzero(~clear)
+        grains = np.concatenate([grains[~clear], finer])
+    plant = isolate_plant(grains, props)
+    direction, source, sure = _choose_up(given, props, plant, axes)
+    diameter = rim_diameter(own, props.pot) if pot_diameter_mm and props.pot else None
+
+    upright = plant.sample @ rotation_to_z(direction).T
+    several = has_several_plants(upright, plant.spacing)
+    raised = {
+        "up_doubtful": not sure,
+        "several_plants": several,
+        "base_unseen": plant.base is None
+        and not several
+        and (props.pot is not None or not ends_in_a_stem(upright, plant.spacing)),
+        "no_pot_rim": pot_diameter_mm and not diameter,
+        "sparse_scan": is_scattered(plant.sample),
+    }
+    background = ~used
+    background[used] = ~plant.mask[grain_of]
+    direction = direction @ frame.rotation
+    if source in ("given", "file_axis"):  # without the rounding of the way there and back
+        direction = direction.round() + 0.0 if up is None else np.divide(up, np.linalg.norm(up))
+    return Scene(
+        direction,
+        source,
+        background,
+        pot_diameter_mm * frame.scale / diameter if pot_diameter_mm and diameter else None,
+        None if plant.base is None else float(frame.to_input(plant.base) @ direction),
+        plant.removed,
+        tuple(flag for flag, is_raised in raised.items() if is_raised),
+    )
+
+
+def _choose_up(
+    given: Float[np.ndarray, "3"] | None,
+    props: Props,
+    plant: Plant,
+    axes: Float[np.ndarray, "3 3"],
+) -> tuple[Float[np.ndarray, "3"], str, bool]:
+    """The direction, its source, and whether it is sure."""
+    sample, table = plant.sample, props.table
+    if given is not None:
+        return given, "given", True
+    if table and (props.pot or table.heights(sample).max() > _LYING * size_of(sample)):
+        return table.normal, "table", True
+    if props.pot:
+        return props.pot.up, "pot", True
+    main = sample[clusters(sample, max(0.15 * size_of(sample), 3 * plant.spacing)) == 0]
+    direction, chance = plant_up(main if 4 * len(main) > len(sample) else sample)
+    sure = chance > _SURE and not table
+    # Most scanners level their files, and a plant leans more than a tripod does.
+    nearest_axis = axes[np.abs(axes @ direction).argmax()]
+    if abs(nearest_axis @ direction) > _SNAP:
+        return nearest_axis * np.sign(nearest_axis @ direction), "file_axis", sure
+    return direction, "plant", sure
+
+
+def _usable(
+    points: Float[np.ndarray, "points 3"],
+    crop: Box | None,
+    ignore: Bool[np.ndarray, " points"] | None,
+) -> Bool[np.ndarray, " points"]:
+    with np.errstate(invalid="ignore", over="ignore"):
+        used = np.isfinite(points @ np.ones(3))
+    check_enough(int(used.sum()), "finite points")
+    if crop is not None:
+        used &= ((points >= crop[0]) & (points <= crop[1])).all(axis=1)
+        check_enough(int(used.sum()), "points inside the crop box")
+    return used if ignore is None else used & ~ignore
