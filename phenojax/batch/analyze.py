@@ -22,6 +22,7 @@ def analyze(
     model: Model | str | Path,
     out: str | Path,
     *,
+    grouping: str | None = None,
     methods: Sequence[str] = (),
     **frame: Any,
 ) -> Results:
@@ -31,6 +32,7 @@ def analyze(
         inputs: Files, folders or a sample sheet. Labels in them are ignored.
         model: A loaded model, or an export folder.
         out: The results folder.
+        grouping: How points become organs, if not as the model's card says.
         methods: Entries such as `"stem_diameter_mm:flat"`, for traits with several methods.
         **frame: The fields of `FrameOptions`, such as `unit="mm"` and `up="y"`.
     """
@@ -44,10 +46,12 @@ def analyze(
         )
     pipeline = Pipeline(
         read=lambda scan: replace(io.read_scan(scan), classes=None, instances=None).finite(),
-        label=lambda _, points: loaded.predict(points),
+        label=lambda scan, _, points: loaded.predict(points, period=scan.period, grouping=grouping),
         class_table=card.class_table,
         methods=chosen,
         crop=card.crop,
     )
     about = {"hash": loaded.digest(), "crop": card.crop, "training_data": card.training_data}
-    return pipeline.run(scans, out, {"command": "analyze", "model": about} | asdict(options))
+    return pipeline.run(
+        scans, out, {"command": "analyze", "model": about, "grouping": grouping} | asdict(options)
+    )

@@ -11,6 +11,7 @@ from phenojax.batch.pipeline import frame_of, report_failure
 from phenojax.datasets.splits import SPLITS, split_by_plant
 from phenojax.errors import InputError
 from phenojax.io.labelled import common_class_table, read_labelled
+from phenojax.io.labels import Labels
 from phenojax.metrics.labels import LabelScores
 from phenojax.model import Model, load_model
 
@@ -18,7 +19,12 @@ _log = logging.getLogger(__name__)
 
 
 def evaluate(
-    inputs: Inputs, model: Model | str | Path, *, split: str | None = None, **frame: Any
+    inputs: Inputs,
+    model: Model | str | Path,
+    *,
+    split: str | None = None,
+    grouping: str | None = None,
+    **frame: Any,
 ) -> dict[str, Any]:
     """Scores over all points, as `LabelScores.summary` gives them, and the scans that `failed`.
 
@@ -42,10 +48,13 @@ def evaluate(
         try:
             cloud = read_labelled(scan)
             points = frame_of(scan, cloud).to_upright(cloud.points)
-            predicted = loaded.predict(points, group=cloud.instances is not None)
+            predicted = loaded.predict(
+                points, grouping="none" if cloud.instances is None else grouping
+            )
         except InputError as error:
             failed.append({"file": scan.file, "message": report_failure(scan, error)})
             continue
         assert cloud.classes is not None
-        scores.add(cloud.classes, cloud.instances, *predicted)
+        instances = 0 * cloud.classes if cloud.instances is None else cloud.instances
+        scores.add(Labels(cloud.classes, instances, period=scan.period), predicted)
     return {"split": split} | scores.summary() | {"failed": failed}

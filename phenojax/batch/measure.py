@@ -10,9 +10,10 @@ from jaxtyping import Float
 
 from phenojax import io
 from phenojax.batch.options import FrameOptions, Inputs
-from phenojax.batch.pipeline import Labels, Pipeline
+from phenojax.batch.pipeline import Pipeline
 from phenojax.grouping.geometric import group_organs
 from phenojax.io.labelled import common_class_table, read_labelled
+from phenojax.io.labels import Labels
 from phenojax.io.layouts import renumbered, standard_ids
 from phenojax.results.tables import Results
 from phenojax.traits import parse_methods
@@ -37,9 +38,10 @@ def measure(
             classes[cloud.classes == own] = standard
         return replace(cloud, classes=classes)
 
-    def label(cloud: io.Cloud, points: Float[np.ndarray, "points 3"]) -> Labels:
+    def label(scan: io.Scan, cloud: io.Cloud, points: Float[np.ndarray, "points 3"]) -> Labels:
         assert cloud.classes is not None
-        return cloud.classes, group_organs(points, cloud.classes, cloud.instances, table)
+        instances = group_organs(points, cloud.classes, cloud.instances, table)
+        return Labels(cloud.classes, instances, period=scan.period)
 
     pipeline = Pipeline(read, label, table, chosen)
     return pipeline.run(scans, out, {"command": "measure"} | asdict(options))

@@ -7,19 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float
 from tqdm import tqdm
 
 from phenojax import io
 from phenojax.errors import InputError
 from phenojax.geometry.frame import Frame
+from phenojax.io.labels import Labels
 from phenojax.results.folder import ResultsFolder
 from phenojax.results.tables import Results, ScanResult
 from phenojax.traits import measure_plant
 
 _log = logging.getLogger(__name__)
-
-Labels = tuple[Int[np.ndarray, " points"], Int[np.ndarray, " points"]]
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Pipeline:
     """`analyze` and `measure` differ only in where `label` gets its labels."""
 
     read: Callable[[io.Scan], io.Cloud]
-    label: Callable[[io.Cloud, Float[np.ndarray, "points 3"]], Labels]
+    label: Callable[[io.Scan, io.Cloud, Float[np.ndarray, "points 3"]], Labels]
     class_table: io.ClassTable
     methods: Mapping[str, str]
     crop: str | None = None
@@ -49,7 +48,7 @@ class Pipeline:
         cloud = self.read(scan)
         frame = frame_of(scan, cloud)
         points = frame.to_upright(cloud.points)
-        classes, instances = self.label(cloud, points)
+        classes, instances, _, period = self.label(scan, cloud, points)
         measured = measure_plant(
             points,
             classes,
@@ -64,7 +63,7 @@ class Pipeline:
         for organ in measured.organs:
             place = frame.to_input(np.array([organ[axis] for axis in "xyz"])).tolist()
             organs.append(organ | dict(zip("xyz", place, strict=True)))
-        traits = measured.plant | ({"growth_period": scan.period} if scan.period else {})
+        traits = measured.plant | ({"growth_period": period} if period else {})
         flags = [*measured.flags, *(["duplicate_scan"] if scan.duplicate_of else [])]
         labelled = replace(cloud, classes=classes, instances=instances)
         return labelled, ScanResult(scan, flags=flags, traits=traits, organs=organs)

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 from phenojax import __version__
+from phenojax.grouping.choices import GROUPINGS
 
 _OVERRIDE = "--config."
 
@@ -47,6 +48,7 @@ def _parser() -> argparse.ArgumentParser:
         _add_frame(each)
     for each in (analyze, evaluate):
         each.add_argument("--model", required=True, help="an export folder")
+        each.add_argument("--grouping", choices=GROUPINGS, help="default: the model's")
     for each in (analyze, measure):
         each.add_argument("--out", required=True, metavar="DIR", help="the results folder")
         each.add_argument(

@@ -52,6 +52,11 @@ class Plants(tfds.core.GeneratorBasedBuilder, skip_registration=True):
             for id_, has_instances in sorted(seen.items())
         ]
 
+    def has_periods(self, source: int | None = None) -> bool:
+        """Whether any plant in `train` has a growth period."""
+        each = self.info.metadata["has_periods"]
+        return any(each) if source is None else each[source]
+
     def _source(self, source: Source | dict[str, Any]) -> Source:
         if not isinstance(source, dict):
             return source
@@ -67,6 +72,7 @@ class Plants(tfds.core.GeneratorBasedBuilder, skip_registration=True):
             "points": column(np.float32, 3),
             "classes": column(np.int32),
             "instances": column(np.int32),
+            "period": np.int32,
             "source": np.int32,
         }
         return tfds.core.DatasetInfo(
@@ -79,6 +85,7 @@ class Plants(tfds.core.GeneratorBasedBuilder, skip_registration=True):
 
     def _split_generators(self, dl_manager: Any) -> dict[str, Iterator[tuple[int, Any]]]:
         self.info.metadata["labels"] = [{} for _ in self.sources]
+        self.info.metadata["has_periods"] = [False for _ in self.sources]
         self.info.metadata["sources"] = [
             source.describe() | {"weight": source.weight, "classes": source.class_table}
             for source in self.sources
@@ -91,6 +98,7 @@ class Plants(tfds.core.GeneratorBasedBuilder, skip_registration=True):
             seen = self.info.metadata["labels"][number]
             for record in source.records(split):
                 if split == "train":
+                    self.info.metadata["has_periods"][number] |= record.period > 0
                     for id_ in np.unique(record.classes[record.classes >= 0]):
                         numbered = bool(record.instances[record.classes == id_].any())
                         seen[str(id_)] = seen.get(str(id_), False) or numbered

@@ -44,5 +44,7 @@ def allowed_outputs(
     """Which outputs agree with each point's label. None do where it is unlabelled."""
     allowed = np.zeros((len(classes), len(outputs)), bool)
     for class_id, names in table.items():
-        allowed[classes == class_id] = [output[0] in names for output in outputs.values()]
+        allowed[classes == class_id] = [
+            bool(set(output) & set(names)) for output in outputs.values()
+        ]
     return allowed

@@ -10,6 +10,7 @@ from jaxtyping import Float, Int, Shaped
 from phenojax.geometry.frame import Frame
 from phenojax.geometry.sampling import in_plant_radii, support_points
 from phenojax.io import ClassTable, Cloud
+from phenojax.io.labels import Labels
 
 _UNCOUNTED = ("stem", "main_stem", "background")
 _LARGEST_BUDGET = 16_384  # training plants keep enough points for this many at once
@@ -19,12 +20,23 @@ class Record(NamedTuple):
     points: Float[np.ndarray, "points 3"]  # z up, in plant radii
     classes: Int[np.ndarray, " points"]  # ids of its source's class table; -1 is unlabelled
     instances: Int[np.ndarray, " points"]  # unique in the plant; 0 is none
+    period: int = 0  # cotton's growth period; 0 is not known
+
+    @property
+    def labels(self) -> Labels:
+        return Labels(self.classes, self.instances, period=int(self.period) or None)
 
     def select(self, rows: Shaped[np.ndarray, " rows"]) -> Record:
-        return Record(*(column[rows] for column in self))
+        return Record(self.points[rows], self.classes[rows], self.instances[rows], self.period)
 
 
-def make_record(cloud: Cloud, up: Float[np.ndarray, "3"], table: ClassTable, thin: bool) -> Record:
+def make_record(
+    cloud: Cloud,
+    up: Float[np.ndarray, "3"],
+    table: ClassTable,
+    thin: bool,
+    period: int | None = None,
+) -> Record:
     """`thin` is for training; plants that are scored keep all their points."""
     assert cloud.classes is not None
     instances = np.zeros(len(cloud), np.int64) if cloud.instances is None else cloud.instances
@@ -42,4 +54,5 @@ def make_record(cloud: Cloud, up: Float[np.ndarray, "3"], table: ClassTable, thi
         record.points.astype(np.float32),
         record.classes.astype(np.int32),
         record.instances.astype(np.int32),
+        period or 0,
     )

@@ -49,7 +49,9 @@ class Folder:
         digest = hashlib.sha256(repr(self.class_table).encode())
         for split, scans in self._splits.items():
             for scan in scans:
-                digest.update(repr((split, scan.file, self._up(scan), scan.layout)).encode())
+                digest.update(
+                    repr((split, scan.file, self._up(scan), scan.period, scan.layout)).encode()
+                )
                 parts = sorted(scan.path.rglob("*")) if scan.path.is_dir() else [scan.path]
                 for part in filter(Path.is_file, parts):
                     with part.open("rb") as stream:
@@ -65,7 +67,9 @@ class Folder:
             cloud = read_labelled(scan)
             if len(cloud) < MIN_POINTS:
                 raise InputError(f"{scan.path}: {len(cloud)} points; a plant needs {MIN_POINTS}")
-            yield make_record(cloud, np.array(self._up(scan)), self.class_table, split == "train")
+            yield make_record(
+                cloud, np.array(self._up(scan)), self.class_table, split == "train", scan.period
+            )
 
     def _up(self, scan: io.Scan) -> tuple[float, float, float]:
         return scan.up or io.parse_up(self.up or "z")
@@ -130,7 +134,9 @@ class Simulated:
         # Three numbers, where `phenojax simulate` uses two: its plants are never these.
         seed = (self.seed, index, 1 + SPLITS.index(split))
         scan = simulate_plant(self.crop, seed, stage=stage, points=self.points)
-        return make_record(scan.cloud, np.array(scan.up), self.class_table, split == "train")
+        return make_record(
+            scan.cloud, np.array(scan.up), self.class_table, split == "train", scan.period
+        )
 
 
 Source = Folder | Simulated

@@ -1,16 +1,46 @@
 """From a scan of any density to a fixed number of points, spread evenly over its surface."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from jaxtyping import Float, Int
 
 from phenojax.geometry.farthest import farthest_order
 from phenojax.geometry.neighbours import group_means, nearest
+from phenojax.geometry.outliers import inliers
 from phenojax.geometry.voxels import voxel_means, voxel_size_for
 
 MIN_POINTS = 100  # fewer show no plant
 _SUPPORT_PER_SAMPLE = 5
 _SAME_POINT = 1e-5  # in plant radii
 _LOCALITY_CELL = 0.2  # in plant radii
+
+
+@dataclass(frozen=True)
+class Sampling:
+    points: int = 8192  # that the network sees at once
+    samples: int = 4  # different samples that vote
+    turns: int = 1  # poses of each sample that vote
+    method: str = "even"  # or "random", as in the papers
+    filters: bool = False  # whether outliers are kept from the network; they still get labels
+
+    def candidates(self, support: Float[np.ndarray, "support 3"]) -> Int[np.ndarray, " kept"]:
+        """The support points that a sample may hold."""
+        if self.filters and len(kept := inliers(support)) >= MIN_POINTS:
+            return kept
+        return np.arange(len(support))
+
+    def draw(
+        self,
+        support: Float[np.ndarray, "support 3"],
+        count: int,
+        start: int,
+        smoothing: float = 1.0,
+    ) -> tuple[Float[np.ndarray, "sample 3"], Int[np.ndarray, " sample"]]:
+        if self.method == "even":
+            return even_sample(support, count, start, smoothing)
+        seeds = np.sort(np.random.default_rng(start).permutation(len(support))[:count])
+        return support[seeds], seeds
 
 
 def in_plant_radii(points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "points 3"]:

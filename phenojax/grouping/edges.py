@@ -8,13 +8,14 @@ from jaxtyping import Float, Int
 from phenojax.geometry.neighbours import components, group_means, nearest
 
 _MUCH_SMALLER = 4
+_DOUBTING_POINTS = 5  # join every organ's score with a zero, as a few points agree by chance
 
 
 @dataclass(frozen=True)
 class EdgeGrouping:
-    merge_score: float = 0.1  # groups merge while edge probability - centre gap stays above this
+    merge_score: float = -0.05  # groups merge while edge probability - centre gap is above this
     centre_weight: float = 1.0  # of the gap between centres, in organ radii
-    fragment_area: float = 2.0  # a group with fewer points than this x radius^2 is a fragment
+    fragment_area: float = 2.5  # a group with fewer points than this x radius^2 is a fragment
     min_points: int = 3
     min_class_probability: float = 0.75  # a less certain group is not counted
 
@@ -51,6 +52,17 @@ def group_by_edges(
         close = gap[:, 0] < np.maximum(3, cues.radius[strays])
         organ[strays[close]] = organ[hosts[host[close, 0]]]
     return np.unique(np.append(organ, 0), return_inverse=True)[1][:-1]
+
+
+def organ_scores(
+    cues: OrganCues,
+    organ: Int[np.ndarray, " points"],
+    class_probability: Float[np.ndarray, " points"],
+) -> Float[np.ndarray, " organs+1"]:
+    """0 to 1: high where an organ's points are sure of their class and agree on its centre."""
+    scatter = np.linalg.norm(cues.centre - group_means(cues.centre, organ)[organ], axis=1)
+    agreement = class_probability * np.exp(-np.square(scatter / cues.radius))
+    return np.bincount(organ, agreement) / (np.bincount(organ) + _DOUBTING_POINTS)
 
 
 def _average_linkage(

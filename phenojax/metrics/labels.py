@@ -1,12 +1,25 @@
-"""Scores of predicted classes and organs against true ones, pooled over scans."""
+"""Scores of predicted classes, organs and growth periods against true ones, pooled over scans."""
 
-from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Int
 
 from phenojax.io.classes import ClassTable, class_label
+from phenojax.io.labels import Labels
+from phenojax.metrics.organs import Overlaps, coverage_and_counts, overlaps, precision_and_recall
+
+_POINT_COLUMNS = {"iou": "IoU", "precision": "precision", "recall": "recall", "f1": "F1"}
+_ORGAN_COLUMNS = {"mcov": "mCov", "mwcov": "mWCov", "count_rmse": "count RMSE"}
+_ORGAN_COLUMNS |= {"count_bias": "count bias", "ap25": "AP25", "ap50": "AP50"}
+_ORGAN_COLUMNS |= {"ar25": "AR25", "ar50": "AR50"}
+
+
+class _Scan(NamedTuple):
+    confusion: Int[np.ndarray, "classes classes+1"]
+    organs: dict[int, Overlaps]
+    true_period: int | None
+    period: int | None
 
 
 class LabelScores:
@@ -16,52 +29,66 @@ class LabelScores:
     """
 
     def __init__(self, truth: ClassTable, predicted: ClassTable) -> None:
-        self._classes = _scored_classes(truth, predicted)
+        self._classes = _scored_classes(truth, predicted) if predicted else []
         self._truth, self._predicted = truth, predicted
-        self._confusion = np.zeros((len(self._classes), len(self._classes) + 1), np.int64)
-        self._organs: dict[int, list[tuple[float, float, int, int]]] = defaultdict(list)
-        self._scans = 0
+        self._scans: list[_Scan] = []
 
-    def add(
-        self,
-        true_classes: Int[np.ndarray, " points"],
-        true_instances: Int[np.ndarray, " points"] | None,
-        classes: Int[np.ndarray, " points"],
-        instances: Int[np.ndarray, " points"],
-    ) -> None:
-        truth = self._scored(true_classes, self._truth)
-        labelled = truth < len(self._classes)
-        truth, prediction = truth[labelled], self._scored(classes, self._predicted)[labelled]
-        cells = np.bincount(
-            truth * self._confusion.shape[1] + prediction, None, self._confusion.size
-        )
-        self._confusion += cells.reshape(self._confusion.shape)
-        self._scans += 1
-        if true_instances is None or not true_instances.any():
-            return
-        for scored in range(len(self._classes)):
-            true_organ = np.where(truth == scored, true_instances[labelled], 0)
-            organ = np.where(prediction == scored, instances[labelled], 0)
+    def add(self, true: Labels, predicted: Labels) -> None:
+        count = len(self._classes)
+        truth = self._scored(true.classes, self._truth)
+        labelled = truth < count
+        truth, guess = truth[labelled], self._scored(predicted.classes, self._predicted)[labelled]
+        confusion = np.bincount(truth * (count + 1) + guess, minlength=count * (count + 1))
+        organs = {}
+        for scored, names in enumerate(self._classes if true.instances.any() else []):
+            if _is_stem(names):  # a plant has one
+                organs[scored] = overlaps(1 * (truth == scored), 1 * (guess == scored), None)
+                continue
+            true_organ = np.where(truth == scored, true.instances[labelled], 0)
+            organ = np.where(guess == scored, predicted.instances[labelled], 0)
             if true_organ.any() or not (truth == scored).any():
-                self._organs[scored].append(_organ_scores(true_organ, organ))
+                organs[scored] = overlaps(true_organ, organ, predicted.scores)
+        scan = _Scan(confusion.reshape(count, count + 1), organs, true.period, predicted.period)
+        self._scans.append(scan)
 
     def summary(self) -> dict[str, Any]:
         """Percentages, but for the counts. Classes without a true point are left out."""
+        summary = self._pooled(self._scans)
+        if periods := sorted({scan.true_period for scan in self._scans if scan.true_period}):
+            summary["periods"] = {
+                str(period): self._pooled([s for s in self._scans if s.true_period == period])
+                for period in periods
+            }
+        return summary
+
+    def _pooled(self, scans: list[_Scan]) -> dict[str, Any]:
+        confusion = np.sum([scan.confusion for scan in scans], axis=0)
         classes = {}
-        for scored, names in enumerate(self._classes):
-            hits, true = self._confusion[scored, scored], self._confusion[scored].sum()
-            predicted = self._confusion[:, scored].sum()
-            if true:
-                classes[class_label(names)] = {
-                    "iou": float(100 * hits / (true + predicted - hits)),
-                    "precision": float(100 * hits / predicted) if predicted else None,
-                    "recall": float(100 * hits / true),
-                    "f1": float(200 * hits / (true + predicted)),
-                    "points": int(true),
-                } | _organ_summary(np.array(self._organs[scored]).reshape(-1, 4))
-        ious = [scores["iou"] for scores in classes.values()]
-        miou = float(np.mean(ious)) if ious else None
-        return {"scans": self._scans, "miou": miou, "classes": classes}
+        for scored, names in enumerate(self._classes if scans else []):
+            hits, true = confusion[scored, scored], confusion[scored].sum()
+            predicted = confusion[:, scored].sum()
+            if not true:
+                continue
+            scores = {
+                "iou": float(100 * hits / (true + predicted - hits)),
+                "precision": float(100 * hits / predicted) if predicted else None,
+                "recall": float(100 * hits / true),
+                "f1": float(200 * hits / (true + predicted)),
+                "points": int(true),
+            }
+            organs = [scan.organs[scored] for scan in scans if scored in scan.organs]
+            if any(len(each.true_sizes) for each in organs):
+                scores |= {} if _is_stem(names) else coverage_and_counts(organs)
+                scores |= precision_and_recall(organs)
+            classes[class_label(names)] = scores
+        ious = [scores["iou"] or 0.0 for scores in classes.values()]
+        pooled: dict[str, Any] = {
+            "scans": len(scans),
+            "miou": float(np.mean(ious)) if ious else None,
+        }
+        if right := [s.period == s.true_period for s in scans if s.period and s.true_period]:
+            pooled["period_accuracy"] = float(100 * np.mean(right))
+        return pooled | {"classes": classes}
 
     def _scored(
         self, ids: Int[np.ndarray, " points"], table: ClassTable
@@ -75,64 +102,44 @@ class LabelScores:
 
 
 def format_scores(summary: dict[str, Any]) -> str:
-    """The table that `evaluate` prints."""
-    columns = {"iou": "IoU", "precision": "precision", "recall": "recall", "f1": "F1"}
-    if any("mcov" in scores for scores in summary["classes"].values()):
-        columns |= {"mcov": "mCov", "mwcov": "mWCov", "count_rmse": "count RMSE"}
-        columns |= {"count_bias": "count bias"}
-    width = max(map(len, ["class", *summary["classes"]]))
-    lines = ["class".ljust(width) + "".join(f"{title:>12}" for title in columns.values())]
-    for name, scores in summary["classes"].items():
-        cells = ("-" if scores.get(key) is None else f"{scores[key]:.2f}" for key in columns)
-        lines.append(name.ljust(width) + "".join(f"{cell:>12}" for cell in cells))
-    miou = "-" if summary["miou"] is None else f"{summary['miou']:.2f}"
-    return "\n".join([*lines, f"mIoU {miou} over {summary['scans']} scans"])
+    """The tables that `evaluate` prints."""
+    lines = []
+    for title, columns in (("points", _POINT_COLUMNS), ("organs", _ORGAN_COLUMNS)):
+        rows = {name: each for name, each in summary["classes"].items() if columns.keys() & each}
+        width = max(map(len, [title, *rows]))
+        if rows:
+            lines.append(title.ljust(width) + "".join(f"{name:>11}" for name in columns.values()))
+        for name, scores in rows.items():
+            lines.append(
+                name.ljust(width) + "".join(f"{_shown(scores.get(key)):>11}" for key in columns)
+            )
+    for period, scores in summary.get("periods", {}).items():
+        lines.append(f"period {period}: {_headline(scores)}")
+    return "\n".join([*lines, _headline(summary)])
+
+
+def _headline(summary: dict[str, Any]) -> str:
+    names = {"miou": "mIoU", "period_accuracy": "period accuracy"}
+    scores = [
+        f"{name} {_shown(summary[key])}"
+        for key, name in names.items()
+        if summary.get(key) is not None
+    ]
+    return f"{', '.join(scores) or 'nothing to score'} over {summary['scans']} scans"
+
+
+def _shown(score: float | None) -> str:
+    return "-" if score is None else f"{score:.2f}"
+
+
+def _is_stem(names: tuple[str, ...]) -> bool:
+    return names[0] in ("stem", "main_stem")
 
 
 def _scored_classes(truth: ClassTable, predicted: ClassTable) -> list[tuple[str, ...]]:
-    classes: list[tuple[str, ...]] = []
-    for names in truth.values():
-        classes.append(names)
-        classes = _joined(classes, names)
-    for names in predicted.values():
-        classes = _joined(classes, names)
+    classes = list(truth.values())
+    for names in (*truth.values(), *predicted.values()):
+        touched = [members for members in classes if set(members) & set(names)]
+        joined = tuple(dict.fromkeys(name for members in touched for name in members))
+        classes = list(dict.fromkeys(joined if each in touched else each for each in classes))
     return classes
-
-
-def _joined(classes: list[tuple[str, ...]], names: tuple[str, ...]) -> list[tuple[str, ...]]:
-    """The classes, with those that share one of the names made into one."""
-    touched = [members for members in classes if set(members) & set(names)]
-    joined = tuple(dict.fromkeys(name for members in touched for name in members))
-    return list(dict.fromkeys(joined if members in touched else members for members in classes))
-
-
-def _organ_scores(
-    true_organ: Int[np.ndarray, " points"], organ: Int[np.ndarray, " points"]
-) -> tuple[float, float, int, int]:
-    """Coverage, size-weighted coverage, true count and predicted count of one class in one scan."""
-    true_ids, row = np.unique(true_organ, return_inverse=True)
-    ids, column = np.unique(organ, return_inverse=True)
-    counts = int((true_ids > 0).sum()), int((ids > 0).sum())
-    if not counts[0]:
-        return np.nan, np.nan, *counts
-    pairs, shared = np.unique(row * len(ids) + column, return_counts=True)
-    true_size, size = np.bincount(row), np.bincount(column)
-    row, column = pairs // len(ids), pairs % len(ids)
-    best = np.zeros(len(true_ids))
-    np.maximum.at(best, row, (ids[column] > 0) * shared / (true_size[row] + size[column] - shared))
-    real = true_ids > 0
-    return best[real].mean(), np.average(best[real], weights=true_size[real]), *counts
-
-
-def _organ_summary(scans: Float[np.ndarray, "scans 4"]) -> dict[str, float | None]:
-    coverage, weighted, true_count, count = scans.T
-    if not true_count.any():
-        return {}
-    error, spread = count - true_count, true_count.var()
-    return {
-        "mcov": float(100 * np.nanmean(coverage)),
-        "mwcov": float(100 * np.nanmean(weighted)),
-        "count_rmse": float(np.sqrt(np.mean(error**2))),
-        "count_bias": float(error.mean()),
-        "count_r2": float(1 - np.mean(error**2) / spread) if spread else None,
-    }

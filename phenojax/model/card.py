@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from phenojax import __version__
+from phenojax.geometry.sampling import Sampling
 from phenojax.grouping.edges import EdgeGrouping
 from phenojax.io.classes import ClassTable
 
@@ -22,18 +23,20 @@ class OutputClass:
 
 
 @dataclass(frozen=True)
-class Sampling:
-    points: int  # that the network sees at once
-    samples: int  # different even samples that vote
-    turns: int  # poses of each sample that vote
+class Heads:
+    organs: str = "edges"  # one of `ORGAN_HEADS`
+    period: bool = False
+    labels_points: bool = True  # false for a classifier, whose point labels only aid its training
 
 
 @dataclass(frozen=True)
 class Card:
     crop: str
     architecture: dict[str, Any]
+    heads: Heads
     classes: tuple[OutputClass, ...]
     sampling: Sampling
+    grouping_method: str
     grouping: EdgeGrouping
     training_data: list[dict[str, Any]] = field(default_factory=list)
     training: dict[str, Any] = field(default_factory=dict)
@@ -43,7 +46,8 @@ class Card:
 
     @property
     def class_table(self) -> ClassTable:
-        return {output.id: output.names for output in self.classes}
+        """The classes that predictions hold."""
+        return {output.id: output.names for output in self.classes if self.heads.labels_points}
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2, allow_nan=False) + "\n"
@@ -58,6 +62,7 @@ class Card:
                 OutputClass(**{**output, "names": tuple(output["names"])})
                 for output in entries["classes"]
             ),
+            "heads": Heads(**entries["heads"]),
             "sampling": Sampling(**entries["sampling"]),
             "grouping": EdgeGrouping(**entries["grouping"]),
         }

@@ -1,4 +1,7 @@
-"""An export folder: `card.json` and an Orbax checkpoint of the weights."""
+"""An export folder: `card.json` and an Orbax checkpoint of the weights.
+
+A model that takes its growth period from a classifier holds that one's export in `period/`.
+"""
 
 import shutil
 from pathlib import Path
@@ -13,6 +16,7 @@ from phenojax.model.predict import Model
 
 CARD = "card.json"
 WEIGHTS = "weights"
+PERIOD_MODEL = "period"
 
 
 def save_model(model: Model, folder: str | Path) -> None:
@@ -24,7 +28,9 @@ def save_model(model: Model, folder: str | Path) -> None:
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
     # Host arrays carry no device layout, so the export opens on any machine.
-    ocp.PyTreeCheckpointer().save(draft / WEIGHTS, jax.tree.map(np.asarray, model.params))
+    ocp.PyTreeCheckpointer().save(draft / WEIGHTS, jax.tree.map(np.asarray, model.weights))
+    if model.period_model:
+        save_model(model.period_model, draft / PERIOD_MODEL)
     (draft / CARD).write_text(model.card.to_json(), encoding="utf-8")
     shutil.rmtree(folder, ignore_errors=True)
     draft.rename(folder)
@@ -42,7 +48,8 @@ def load_model(folder: str | Path) -> Model:
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path / CARD}: not a usable model card: {error}") from error
     try:
-        params = ocp.PyTreeCheckpointer().restore((path / WEIGHTS).resolve())
+        weights = ocp.PyTreeCheckpointer().restore((path / WEIGHTS).resolve())
     except Exception as error:  # Orbax and TensorStore raise many kinds, bare Exception included
         raise InputError(f"{path / WEIGHTS}: the weights are missing or damaged") from error
-    return Model(card, params)
+    period_model = load_model(path / PERIOD_MODEL) if (path / PERIOD_MODEL).exists() else None
+    return Model(card, weights, period_model)

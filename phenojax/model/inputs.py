@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Shaped
 
 from phenojax import ops
-from phenojax.nn import Segmenter
+from phenojax.nn import PERIODS, Segmenter
 from phenojax.nn.pyramid import Level
 from phenojax.ops import AnyArray
 
@@ -14,6 +14,7 @@ from phenojax.ops import AnyArray
 class Inputs(NamedTuple):
     points: Float[AnyArray, "batch points 3"]
     mask: Bool[AnyArray, "batch points"]
+    period: Float[AnyArray, "batch 4"]
     pyramid: tuple[Level, ...] | None  # None where the device searches for itself
 
 
@@ -22,8 +23,13 @@ def network_inputs(
 ) -> Inputs:
     points = padded(sample.astype(np.float32), budget)
     mask = padded(np.ones(len(sample), bool), budget)
-    on_host = ops.default_backend() == "kdtree"
-    return Inputs(points, mask, network.search(points, mask) if on_host else None)
+    pyramid = network.backbone.search(points, mask) if ops.default_backend() == "kdtree" else None
+    return Inputs(points, mask, period_code(None), pyramid)
+
+
+def period_code(period: int | None) -> Float[np.ndarray, "1 4"]:
+    """One-hot for periods 1 to 4, and zeros for an unknown one."""
+    return (np.arange(1, PERIODS + 1) == period).astype(np.float32)[None]
 
 
 def padded(rows: Shaped[np.ndarray, "rows ..."], budget: int) -> Shaped[np.ndarray, "1 budget ..."]:

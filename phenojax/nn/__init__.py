@@ -1,5 +1,5 @@
 """Flax Linen layers, networks and heads."""
 
-from phenojax.nn.segmenter import BACKBONES, Segmenter, build_segmenter
+from phenojax.nn.segmenter import BACKBONES, PERIODS, Segmenter, build_backbone
 
-__all__ = ["BACKBONES", "Segmenter", "build_segmenter"]
+__all__ = ["BACKBONES", "PERIODS", "Segmenter", "build_backbone"]

@@ -7,13 +7,14 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from phenojax import ops
+from phenojax.nn.backbone import Backbone, Features
 from phenojax.nn.layers import EdgeBlock, Pointwise, normalize
 from phenojax.nn.pyramid import Level, build_pyramid
 from phenojax.nn.shape_features import local_shape, place_in_plant
 from phenojax.ops import AnyArray
 
 
-class PointUNet(nn.Module):
+class PointUNet(Backbone):
     widths: Sequence[int] = (32, 64, 96, 128)
     encoder_blocks: Sequence[int] = (1, 2, 2, 2)
     decoder_blocks: Sequence[int] = (1, 1, 1)
@@ -28,8 +29,11 @@ class PointUNet(nn.Module):
 
     @nn.compact
     def __call__(
-        self, points: Float[Array, "batch points 3"], pyramid: Sequence[Level]
-    ) -> Float[Array, "batch points channels"]:
+        self,
+        points: Float[Array, "batch points 3"],
+        pyramid: Sequence[Level],
+        period: Float[Array, "batch 4"],
+    ) -> Features:
         skips: list[tuple[Array, Array]] = []
         for level, width, blocks in zip(pyramid, self.widths, self.encoder_blocks, strict=True):
             if level.children is not None:
@@ -45,12 +49,13 @@ class PointUNet(nn.Module):
                 x = EdgeBlock(self.expansion)(x, shape.position, level.neighbours)
             skips.append((x, shape.position))
 
-        x = x + Pointwise(x.shape[-1])(ops.masked_mean(nn.relu(normalize(x)), pyramid[-1].mask))
+        cloud = ops.masked_mean(nn.relu(normalize(x)), pyramid[-1].mask)
+        x = x + Pointwise(x.shape[-1])(cloud)
         for depth in reversed(range(len(pyramid) - 1)):
             skip, position = skips[depth]
             x = skip + ops.gather(
-                Pointwise(skip.shape[-1])(normalize(x)), pyramid[depth + 1].parent
+                Pointwise(skip.shape[-1])(normalize(x)), pyramid[depth + 1].parents[..., 0]
             )
             for _ in range(self.decoder_blocks[depth]):
                 x = EdgeBlock(self.expansion)(x, position, pyramid[depth].neighbours)
-        return normalize(x)
+        return Features(normalize(x), cloud)

@@ -1,6 +1,6 @@
 """Ever coarser samples of a cloud, and who neighbours whom in them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jaxtyping import Bool, Float, Int
 
@@ -16,8 +16,9 @@ class Level(NamedTuple):
 
     mask: Bool[AnyArray, "batch points"]
     neighbours: Int[AnyArray, "batch points k"]
-    children: Int[AnyArray, "batch points pooled"] | None  # in the finer level; itself first
-    parent: Int[AnyArray, "batch finer"] | None  # nearest point here to each finer point
+    # The finest level has neither of these.
+    children: Int[Any, "batch points pooled"] = None  # in the finer level; the point itself first
+    parents: Int[Any, "batch finer nearest"] = None  # the nearest points here to each finer one
 
 
 def build_pyramid(
@@ -28,7 +29,7 @@ def build_pyramid(
 ) -> tuple[Level, ...]:
     """Runs on NumPy arrays with the KD-tree back end, and under `jit` with either."""
     xp = points.__array_namespace__()
-    levels = [Level(mask, ops.knn(points, mask, points, k), None, None)]
+    levels = [Level(mask, ops.knn(points, mask, points, k))]
     picks = ops.farthest_points(points, mask, points.shape[1] // THINNING)
     for _ in range(1, depth):
         finer = levels[-1]
@@ -40,7 +41,7 @@ def build_pyramid(
             mask=valid,
             neighbours=ops.knn(coarse, valid, coarse, k),
             children=xp.take_along_axis(finer.neighbours[..., :POOLED_NEIGHBOURS], picks, axis=1),
-            parent=ops.knn(coarse, valid, points, 1)[..., 0],
+            parents=ops.knn(coarse, valid, points, 1),
         )
         levels.append(level)
         # A prefix of a farthest-point order is one too, so the deeper levels need no search.

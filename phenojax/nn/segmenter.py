@@ -1,64 +1,93 @@
 """A backbone with its heads."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import flax.linen as nn
+import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from phenojax.errors import InputError
+from phenojax.nn import dgcnn, pointnet
+from phenojax.nn.backbone import NEIGHBOURS, Backbone
 from phenojax.nn.layers import Pointwise
 from phenojax.nn.organ_head import OrganHead, OrganOutputs
 from phenojax.nn.point_unet import PointUNet
+from phenojax.nn.pointgroup import PointGroupHead, Proposals
+from phenojax.nn.pvsegnet import PVSegNet
 from phenojax.nn.pyramid import Level
 from phenojax.nn.shape_features import local_shape
-from phenojax.ops import AnyArray
 
-# A backbone has `search(points, mask)`, free of parameters, and `__call__(points, pyramid)`.
-BACKBONES: dict[str, type[nn.Module]] = {"point_unet": PointUNet}
+PERIODS = 4
+ORGAN_HEADS = ("edges", "pointgroup", "none")
+BACKBONES: dict[str, type[Backbone]] = {
+    "point_unet": PointUNet,
+    "pvsegnet": PVSegNet,
+    "resdgcnn": dgcnn.ResDGCNN,
+    "dgcnn": dgcnn.DGCNN,
+    "pointnet": pointnet.PointNet,
+    "pointnet2": pointnet.PointNet2,
+    "pointnet2_ssg": pointnet.PointNet2SSG,
+    "pointnet2_msg": pointnet.PointNet2MSG,
+    "pointnet2_classifier": pointnet.PointNet2Classifier,
+}
 
 
 class Outputs(NamedTuple):
     class_logits: Float[Array, "batch points classes"]
-    organs: OrganOutputs | None
+    organs: OrganOutputs | Proposals | None
+    period_logits: Float[Array, "batch 4"] | None
 
 
 class Segmenter(nn.Module):
-    backbone: nn.Module
-    num_classes: int
-    separates_organs: bool
-
-    @nn.nowrap
-    def search(
-        self, points: Float[AnyArray, "batch points 3"], mask: Bool[AnyArray, "batch points"]
-    ) -> tuple[Level, ...]:
-        """All the neighbour search. A CPU runs it ahead of the network, a GPU inside the call."""
-        return self.backbone.search(points, mask)
+    backbone: Backbone
+    has_instances: Sequence[bool]  # for each output class
+    organ_head: str = "edges"
+    period_head: bool = False
 
     @nn.compact
     def __call__(
         self,
         points: Float[Array, "batch points 3"],
         mask: Bool[Array, "batch points"],
+        period: Float[Array, "batch 4"],
         pyramid: Sequence[Level] | None = None,
     ) -> Outputs:
-        pyramid = pyramid or self.search(points, mask)
-        features = self.backbone(points, pyramid)
-        class_logits = Pointwise(self.num_classes, name="class_head")(features)
-        if not self.separates_organs:
-            return Outputs(class_logits, None)
-        neighbours = pyramid[0].neighbours
+        """`period` holds probabilities, or zeros. A CPU passes `backbone.search`'s pyramid; a GPU
+        leaves it out, and searches here."""
+        pyramid = pyramid or self.backbone.search(points, mask)
+        features = self.backbone(points, pyramid, period)
+        class_logits = Pointwise(len(self.has_instances), name="class_head")(features.points)
+        period_logits = None
+        if self.period_head:
+            period_logits = Pointwise(PERIODS, name="period")(features.cloud)[:, 0]
+        if self.organ_head == "none" or not any(self.has_instances):
+            return Outputs(class_logits, None, period_logits)
+
+        neighbours = pyramid[0].neighbours[..., :NEIGHBOURS]
         shape = local_shape(points, mask, neighbours)
-        organs = OrganHead(name="organ_head")(features, points, shape, neighbours)
-        return Outputs(class_logits, organs)
+        if self.organ_head == "edges":
+            organs = OrganHead(name="organs")(features.points, points, shape, neighbours)
+            return Outputs(class_logits, organs, period_logits)
+        classes = class_logits.argmax(-1)
+        classes = jnp.where(mask & jnp.array(self.has_instances)[classes], classes, -1)
+        head = PointGroupHead(name="proposals")
+        proposals = head(features.points, points, mask, shape.spacing, classes)
+        return Outputs(class_logits, proposals, period_logits)
 
 
-def build_segmenter(
-    architecture: Mapping[str, Any], num_classes: int, separates_organs: bool
-) -> Segmenter:
-    """`architecture` is a backbone's `name` and its settings, as in a config or a model card."""
-    settings = {k: tuple(v) if isinstance(v, list) else v for k, v in architecture.items()}
-    name = settings.pop("name")
+def backbone_defaults(name: str) -> dict[str, Any]:
+    """The settings that a config's `network` may hold beside its `name`."""
     if name not in BACKBONES:
         raise InputError(f"network.name: no network '{name}'; choose from {', '.join(BACKBONES)}")
-    return Segmenter(BACKBONES[name](**settings), num_classes, separates_organs)
+    fields = dataclasses.fields(BACKBONES[name])
+    return {field.name: field.default for field in fields if field.name not in ("parent", "name")}
+
+
+def build_backbone(architecture: Mapping[str, Any]) -> Backbone:
+    """From a `name` and its settings, as in a config or a model card."""
+    settings = {k: tuple(v) if isinstance(v, list) else v for k, v in architecture.items()}
+    name = settings.pop("name")
+    defaults = backbone_defaults(name)
+    return BACKBONES[name](**defaults | settings)

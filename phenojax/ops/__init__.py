@@ -1,20 +1,41 @@
 """Point ops for JAX: batched, with fixed shapes and masks for padding."""
 
 from phenojax.ops.backend import AnyArray, Backend, default_backend
+from phenojax.ops.ball import ball_query
 from phenojax.ops.compilation import tuned_jit
 from phenojax.ops.farthest import farthest_points
-from phenojax.ops.gather import gather, gather_max, masked_mean, segment_mean
+from phenojax.ops.feature_knn import feature_knn
+from phenojax.ops.gather import (
+    gather,
+    gather_max,
+    masked_mean,
+    segment_mean,
+    slot_max,
+    winning_slots,
+)
 from phenojax.ops.knn import knn
+from phenojax.ops.octants import octant_neighbours
+from phenojax.ops.voxels import Grid, build_grid, convolve, devoxelize, voxelize
 
 __all__ = [
     "AnyArray",
     "Backend",
+    "Grid",
+    "ball_query",
+    "build_grid",
+    "convolve",
     "default_backend",
+    "devoxelize",
     "farthest_points",
+    "feature_knn",
     "gather",
     "gather_max",
     "knn",
     "masked_mean",
+    "octant_neighbours",
     "segment_mean",
+    "slot_max",
     "tuned_jit",
+    "voxelize",
+    "winning_slots",
 ]

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import jax
 import numpy as np
+from jax.experimental.buffer_callback import buffer_callback
 
 Backend = Literal["kdtree", "tiled"]
 AnyArray = jax.Array | np.ndarray
@@ -27,4 +28,11 @@ def search_on_host(
         return each_cloud(*batches)
     indices = jax.ShapeDtypeStruct(shape, np.int32)
     constants = jax.lax.stop_gradient(batches)
-    return jax.pure_callback(each_cloud, indices, *constants, vmap_method="sequential")
+    if jax.default_backend() != "cpu":
+        return jax.pure_callback(each_cloud, indices, *constants, vmap_method="sequential")
+
+    # On a CPU, `pure_callback` waits for a copy on the thread pool that it blocks, and can hang.
+    def fill(_: Any, out: Any, *arrays: Any) -> None:
+        np.asarray(out)[...] = each_cloud(*arrays)
+
+    return buffer_callback(fill, indices, vmap_method="sequential")(*constants)

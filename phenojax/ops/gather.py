@@ -46,7 +46,40 @@ def _flat_index(index: Int[Array, "batch *picks"], points: int) -> Int[Array, "b
 
 
 def _rows(values: Array, index: Array) -> Array:
-    return values.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    rows = jnp.asarray(values).at[index]
+    return rows.get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+@jax.custom_vjp
+def slot_max(values: Float[Array, "*points slots channels"]) -> Float[Array, "*points channels"]:
+    """The maximum over slots. Its gradient goes to one winner, without a second look at them."""
+    return values.max(-2)
+
+
+def winning_slots(values: Float[Array, "*points slots channels"]) -> Int[Array, "*points channels"]:
+    """As `argmax`, but that values which differ in their last log2(slots) bits count as tied."""
+    return _tagged_max(values)[1]
+
+
+def _tagged_max(values: Float[Array, "*points slots channels"]) -> tuple[Array, Array]:
+    """Carries each value's slot in its lowest bits, as XLA's argmax is many times slower."""
+    slots = values.shape[-2]
+    slot_bits = (1 << (slots - 1).bit_length()) - 1
+    bits = values.astype(jnp.float32).view(jnp.int32)
+    # Zero with a slot in it would be subnormal, and be flushed: lift the least values past that.
+    bits = jnp.where(bits & _EXPONENT_BITS == 0, _SMALLEST_NORMAL, bits)
+    tagged = ((bits & ~slot_bits) | jnp.arange(slots)[:, None]).view(jnp.float32).max(-2)
+    return tagged.astype(values.dtype), jnp.minimum(tagged.view(jnp.int32) & slot_bits, slots - 1)
+
+
+def _slot_max_forward(values: Array) -> tuple[Array, tuple[Array, Array]]:
+    pooled, slot = _tagged_max(values)
+    return pooled, (slot, jnp.arange(values.shape[-2])[:, None])
+
+
+def _slot_max_backward(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array]:
+    winner, slots = saved
+    return (jnp.where(winner[..., None, :] == slots, cotangent[..., None, :], 0),)
 
 
 @jax.custom_vjp
@@ -57,29 +90,20 @@ def _gather_max(
 
 
 def _gather_max_forward(features: Array, index: Array) -> tuple[Array, tuple[Array, ...]]:
-    """Carries each value's slot in its lowest bits, as XLA's argmax is many times slower."""
-    slot_bits = _slot_bits(index)
-    bits = _rows(features.astype(jnp.float32), index).view(jnp.int32)
-    # Zero with a slot in it would be subnormal, and be flushed: lift the least values past that.
-    bits = jnp.where(bits & _EXPONENT_BITS == 0, _SMALLEST_NORMAL, bits)
-    tagged = ((bits & ~slot_bits) | jnp.arange(index.shape[1])[:, None]).view(jnp.float32).max(1)
-    return tagged.astype(features.dtype), (features[:, :0], index, tagged)
+    pooled, slot = _tagged_max(_rows(features, index))
+    return pooled, (features[:, :0], index, slot)
 
 
 def _gather_max_backward(saved: tuple[Array, ...], cotangent: Array) -> tuple[Array, None]:
     """Only the winning neighbour gets a gradient: k times fewer additions."""
-    no_channels, index, tagged = saved
-    slot = tagged.view(jnp.int32) & _slot_bits(index)
+    no_channels, index, slot = saved
     winner = jnp.take_along_axis(index, slot, axis=1, mode="clip")
-    points, channels = len(no_channels), tagged.shape[1]
+    points, channels = len(no_channels), slot.shape[1]
     cell = (winner * channels + jnp.arange(channels)).ravel()
     gradient = jnp.zeros(points * channels, cotangent.dtype).at[cell]
     flat = gradient.add(cotangent.ravel(), mode="promise_in_bounds", wrap_negative_indices=False)
     return flat.reshape(points, channels), None
 
 
-def _slot_bits(index: Int[Array, "queries k"]) -> int:
-    return (1 << (index.shape[1] - 1).bit_length()) - 1
-
-
+slot_max.defvjp(_slot_max_forward, _slot_max_backward)
 _gather_max.defvjp(_gather_max_forward, _gather_max_backward)

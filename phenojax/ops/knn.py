@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int
 from phenojax.geometry.neighbours import nearest
 from phenojax.ops.backend import AnyArray, Backend, default_backend, search_on_host
 
-_TILE = 1024  # queries whose distances to every point are in memory at once
+TILE = 512  # queries whose distances to every point are in memory at once
 
 
 def knn(
@@ -45,14 +45,16 @@ def _tiled_knn(
     queries: Float[Array, "queries 3"],
     k: int,
 ) -> Int[Array, "queries k"]:
-    found = min(k, len(points))
-
     def search(query: Float[Array, "3"]) -> Int[Array, " k"]:
         # Differences, not a matrix product: TF32 would reorder close neighbours.
-        squared = jnp.where(mask, jnp.square(points - query).sum(-1), jnp.inf)
-        # Without the barrier, XLA on CPU turns a sliced top_k into a full sort.
-        closeness, index = jax.lax.optimization_barrier(jax.lax.top_k(-squared, found))
-        index = jnp.where(jnp.isfinite(closeness), index, index[0])
-        return jnp.concatenate([index, jnp.full(k - found, index[0])])
+        return best_columns(jnp.where(mask, -jnp.square(points - query).sum(-1), -jnp.inf), k)
 
-    return jax.lax.map(search, queries, batch_size=_TILE)
+    return jax.lax.map(search, queries, batch_size=TILE)
+
+
+def best_columns(scores: Float[Array, " columns"], k: int) -> Int[Array, " k"]:
+    """The k highest, highest first. The highest stands in for any that are minus infinity."""
+    # Without the barrier, XLA on CPU turns a sliced top_k into a full sort.
+    best, index = jax.lax.optimization_barrier(jax.lax.top_k(scores, min(k, len(scores))))
+    index = jnp.where(best > -jnp.inf, index, index[0])
+    return jnp.concatenate([index, jnp.full(k - len(index), index[0])])

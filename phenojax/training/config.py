@@ -12,8 +12,11 @@ from ml_collections import ConfigDict
 
 from phenojax.datasets.augmentation import Augmentation
 from phenojax.errors import InputError
-from phenojax.geometry.sampling import MIN_POINTS
+from phenojax.geometry.sampling import MIN_POINTS, Sampling
+from phenojax.grouping.choices import GROUPINGS
 from phenojax.grouping.edges import EdgeGrouping
+from phenojax.model.card import Heads
+from phenojax.nn.segmenter import ORGAN_HEADS, backbone_defaults
 
 _PACKAGE = Path(__file__).parents[1]
 # The wheel holds the configs inside the package; a checkout holds them beside it.
@@ -25,10 +28,18 @@ _LEAST = {
     "data.simulated.train": 1,
     "data.simulated.points": MIN_POINTS,
     "network.neighbours": 8,
+    "grouping.edges.merge_score": -10,
     "train.steps": 1,
     "train.batch_size": 1,
     "train.reuse": 1,
     "train.validations": 1,
+}
+_CHOICES = {
+    "heads.organs": ORGAN_HEADS,
+    "sampling.method": ("even", "random"),
+    "grouping.method": GROUPINGS,
+    "train.optimizer": ("muon", "adamw"),
+    "train.decay": ("linear", "cosine"),
 }
 
 
@@ -46,30 +57,30 @@ def default_config(dataset: str) -> ConfigDict:
                 "licence": "not stated",
                 "more": (),
                 "simulated": simulated | {"weight": 0.0},
+                "merge": (),
                 "cache": "",
             },
             "augmentation": asdict(Augmentation()),
-            "network": {
-                "name": "point_unet",
-                "widths": (32, 64, 96, 128),
-                "encoder_blocks": (1, 2, 2, 2),
-                "decoder_blocks": (1, 1, 1),
-                "neighbours": 16,
-                "expansion": 2,
-            },
-            "sampling": {"points": 8192, "samples": 4, "turns": 1},
-            "grouping": asdict(EdgeGrouping()),
+            "network": {"name": "point_unet"},
+            "heads": asdict(Heads()),
+            "period_model": "",
+            "sampling": asdict(Sampling()),
+            "grouping": {"method": "learned", "edges": asdict(EdgeGrouping())},
             "train": {
                 "steps": 4000,
+                "epochs": 0,
                 "minutes": 14.0,
                 "batch_size": 2,
                 "reuse": 4,
                 "optimizer": "muon",
                 "learning_rate": 6e-3,
+                "decay": "linear",
                 "weight_decay": 0.05,
                 "validations": 8,
                 "checkpoint_seconds": 30.0,
             },
+            "paper_schedule": False,
+            "paper_settings": (),  # (key, value) pairs that `paper_schedule` applies
         }
     )
 
@@ -87,30 +98,33 @@ def load_config(config: str | Path) -> ConfigDict:
 
 
 def with_overrides(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
-    """A checked copy. Text is read as the type of the value that it replaces."""
+    """A checked copy, with the network's defaults filled in.
+
+    Text is read as the type of the value that it replaces.
+    """
     config = ConfigDict(config.to_dict())
-    values = flattened(config)
-    for key, value in overrides.items():
-        _require_known(key, values)
-        try:
-            if isinstance(value, str) and not isinstance(values[key], str):
-                value = ast.literal_eval(
-                    value.capitalize() if value in ("true", "false") else value
-                )
-            config.update_from_flattened_dict(
-                {key: str(value) if isinstance(value, Path) else value}
-            )
-        except (ValueError, SyntaxError, TypeError) as error:
-            raise InputError(
-                f"config key {key}: {value!r} is not a value like {values[key]!r}"
-            ) from error
-    known = flattened(default_config(""))
+    name = overrides.get("network.name", config.network.name)
+    settings = backbone_defaults(name) | {"name": name}
+    known = flattened(default_config("")) | {f"network.{key}": None for key in settings}
+    if name != config.network.name:  # another network takes only the settings that it has
+        config.network = ConfigDict({k: v for k, v in config.network.items() if k in settings})
+    config.network = ConfigDict(settings | config.network.to_dict() | {"name": name})
+    for key in (*flattened(config), *overrides):
+        if key not in known:
+            hint = "".join(f"; did you mean {k}?" for k in difflib.get_close_matches(key, known, 1))
+            raise InputError(f"unknown config key {key}{hint}")
+    _apply(config, overrides)
+    if config.paper_schedule:
+        if not config.paper_settings:
+            raise InputError("config key paper_schedule: this config follows no paper")
+        _apply(config, {k: v for k, v in config.paper_settings if k in known} | dict(overrides))
     for key, value in flattened(config).items():
-        if not key.startswith("network."):  # those belong to the chosen network
-            _require_known(key, known)
-        least = _LEAST.get(key, 0)
-        if isinstance(value, int | float) and not value >= least and key != "grouping.merge_score":
+        if isinstance(value, int | float) and not value >= (least := _LEAST.get(key, 0)):
             raise InputError(f"config key {key}: {value} is too small; the least is {least}")
+        if value not in _CHOICES.get(key, [value]):
+            raise InputError(
+                f"config key {key}: no '{value}'; choose from {', '.join(_CHOICES[key])}"
+            )
     return config
 
 
@@ -122,9 +136,16 @@ def flattened(config: ConfigDict, prefix: str = "") -> dict[str, Any]:
     return values
 
 
-def _require_known(key: str, known: Mapping[str, Any]) -> None:
-    if key not in known:
-        hint = "".join(
-            f"; did you mean {near}?" for near in difflib.get_close_matches(key, known, 1)
-        )
-        raise InputError(f"unknown config key {key}{hint}")
+def _apply(config: ConfigDict, overrides: Mapping[str, Any]) -> None:
+    current = flattened(config)
+    for key, given in overrides.items():
+        value = str(given) if isinstance(given, Path) else given
+        try:
+            if isinstance(value, str) and not isinstance(current[key], str):
+                value = ast.literal_eval(value.title() if value in ("true", "false") else value)
+            config.update_from_flattened_dict(
+                {key: tuple(value) if isinstance(value, list) else value}
+            )
+        except (ValueError, SyntaxError, TypeError) as error:
+            wanted = f"a value like {current[key]!r}"
+            raise InputError(f"config key {key}: {given!r} is not {wanted}") from error

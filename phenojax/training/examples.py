@@ -10,9 +10,10 @@ from phenojax.datasets.augmentation import Augmentation, draw_pose, draw_sample
 from phenojax.datasets.label_space import allowed_outputs
 from phenojax.datasets.records import Record
 from phenojax.geometry.neighbours import point_spacing
+from phenojax.geometry.sampling import Sampling
 from phenojax.io import ClassTable
-from phenojax.model.inputs import Inputs, network_inputs, padded
-from phenojax.nn import Segmenter
+from phenojax.model.inputs import Inputs, network_inputs, padded, period_code
+from phenojax.nn import PERIODS, Segmenter
 from phenojax.ops import AnyArray
 
 MAX_ORGANS = 1024  # in one example; any beyond it are left without an organ label
@@ -22,12 +23,13 @@ class Example(NamedTuple):
     inputs: Inputs
     allowed: Bool[AnyArray, "batch points classes"]  # the outputs that agree with the label
     organ: Int[AnyArray, "batch points"]  # from 1; 0 is none, or not known
+    period: Int[AnyArray, " batch"]  # 0 is not known
 
 
 @dataclass(frozen=True)
 class ExampleMaker:
     network: Segmenter
-    budget: int
+    sampling: Sampling
     source_tables: list[ClassTable]
     outputs: ClassTable
     augmentation: Augmentation
@@ -36,16 +38,25 @@ class ExampleMaker:
         self, source: int, record: Record, rng: np.random.Generator
     ) -> tuple[Example, float]:
         """An example and its point spacing."""
-        points, classes, instances = draw_sample(record, self.budget, self.augmentation, rng)
-        allowed = allowed_outputs(classes, self.source_tables[source], self.outputs)
-        example = Example(
-            network_inputs(points, self.budget, self.network),
-            padded(allowed, self.budget),
-            padded(np.where(instances < MAX_ORGANS, instances, 0), self.budget),
+        drawn, budget = (
+            draw_sample(record, self.sampling, self.augmentation, rng),
+            self.sampling.points,
         )
-        return example, point_spacing(points, probes=128)
+        allowed = allowed_outputs(drawn.classes, self.source_tables[source], self.outputs)
+        example = Example(
+            network_inputs(drawn.points, budget, self.network),
+            padded(allowed, budget),
+            padded(np.where(drawn.instances < MAX_ORGANS, drawn.instances, 0), budget),
+            np.array([drawn.period], np.int32),
+        )
+        return example, point_spacing(drawn.points, probes=128)
 
     def pose(self, sample: tuple[Example, float], rng: np.random.Generator) -> Example:
         example, spacing = sample
         points = draw_pose(np.asarray(example.inputs.points[0]), spacing, self.augmentation, rng)
-        return example._replace(inputs=example.inputs._replace(points=points[None]))
+        period = int(example.period[0])
+        # A network that is often told the wrong period cannot let one erase an organ.
+        if period and rng.random() < self.augmentation.wrong_period_probability:
+            period = int(rng.integers(PERIODS + 1))
+        inputs = example.inputs._replace(points=points[None], period=period_code(period))
+        return example._replace(inputs=inputs)

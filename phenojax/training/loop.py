@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from phenojax.errors import InputError
 from phenojax.training.schedule import Progress, learning_rate
-from phenojax.training.step import TrainState
+from phenojax.training.step import Step, TrainState
 from phenojax.training.workdir import Workdir
 
 _log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ _LOG_EVERY = 50
 
 def fit(
     state: TrainState,
-    step: Callable[..., tuple[TrainState, dict[str, Any]]],
+    step: Step,
     batches_from: Callable[[int], Iterable[Any]],
     validate: Callable[[Any], dict[str, float]],
     settings: ConfigDict,
@@ -29,7 +29,7 @@ def fit(
     began: float,
 ) -> tuple[Any, Progress]:
     """Trains from the last checkpoint on. Returns the weights with the best `score` on `val`."""
-    arrays, progress = workdir.restore({"state": state, "best": _on_host(state.params)})
+    arrays, progress = workdir.restore({"state": state, "best": _on_host(state.weights)})
     state, best = arrays["state"], arrays["best"]
     if progress.step:
         _log.info("Resuming from step %d", progress.step)
@@ -41,7 +41,8 @@ def fit(
     losses = []
     with tqdm(total=settings.steps, initial=progress.step, desc="Training", unit="step") as bar:
         for batch in batches_from(progress.step):
-            state, terms = step(state, batch, learning_rate(settings.learning_rate, progress.share))
+            rate = learning_rate(settings.learning_rate, progress.share, settings.decay)
+            state, terms = step(state, batch, rate, progress.share)
             losses.append(terms)
             jax.block_until_ready(losses[-2:-1])  # one step ahead, so the device never waits
 
@@ -91,6 +92,6 @@ def _log_row(progress: Progress, losses: list[dict[str, Any]]) -> dict[str, floa
     return {"step": progress.step, "seconds": round(progress.seconds, 1)} | means
 
 
-def _on_host(params: Any) -> Any:
+def _on_host(weights: Any) -> Any:
     """A copy, since the step reuses the device's buffers."""
-    return jax.tree.map(np.array, params)
+    return jax.tree.map(np.array, weights)

@@ -7,28 +7,33 @@ from jaxtyping import Array, Bool, Float, Int
 
 from phenojax import ops
 from phenojax.nn.organ_head import OrganOutputs
+from phenojax.nn.pointgroup import Proposals
 from phenojax.nn.segmenter import Outputs
 from phenojax.training.examples import MAX_ORGANS, Example
 
-WEIGHTS = {
-    "class": 1.0,
-    "overlap": 1.0,
-    "edge": 2.0,
-    "offset": 1.0,
-    "radius": 0.5,
-    "embedding": 0.2,
-}
+WEIGHTS = {"edge": 2.0, "radius": 0.5, "embedding": 0.2}  # the other terms weigh 1
+_SCORE_WARM_UP = 1 / 3  # before this, proposals are too poor to learn their scores from
+_SHIFT_UNIT = 4  # point spacings: brings the offset error to the size of the other terms
 _PULL_MARGIN = 0.25
 _PUSH_MARGIN = 2.5
 
 Scalar = Float[Array, ""]
 
 
-def total_loss(outputs: Outputs, batch: Example) -> tuple[Scalar, dict[str, Scalar]]:
+def total_loss(outputs: Outputs, batch: Example, share: float) -> tuple[Scalar, dict[str, Scalar]]:
+    """`share` is how much of the schedule has passed."""
     terms = class_losses(outputs.class_logits, batch.allowed)
-    if outputs.organs is not None:
+    if isinstance(outputs.organs, OrganOutputs):
         terms |= organ_losses(outputs.organs, batch.inputs.points, batch.organ)
-    return sum(WEIGHTS[name] * term for name, term in terms.items()), terms
+    elif isinstance(outputs.organs, Proposals):
+        terms |= proposal_losses(outputs.organs, batch.inputs.points, batch.organ)
+        terms["score"] *= share >= _SCORE_WARM_UP
+    if outputs.period_logits is not None:
+        period = optax.softmax_cross_entropy_with_integer_labels(
+            outputs.period_logits, jnp.maximum(batch.period - 1, 0)
+        )
+        terms["period"] = _weighted_mean(period, batch.period > 0)
+    return sum(WEIGHTS.get(name, 1.0) * term for name, term in terms.items()), terms
 
 
 def class_losses(
@@ -79,6 +84,30 @@ def organ_losses(
         "offset": _weighted_mean(_length(outputs.centre - centre, radius), weight),
         "radius": _weighted_mean(jnp.abs(outputs.log_radius - jnp.log(radius)), weight),
         "embedding": _weighted_mean(pull, weight) + _weighted_mean(push, weight * (rival > 0)),
+    }
+
+
+def proposal_losses(
+    outputs: Proposals, points: Float[Array, "batch points 3"], organ: Int[Array, "batch points"]
+) -> dict[str, Scalar]:
+    """PointGroup's: the offset's L1 error and direction, and each proposal's score."""
+    centres, sizes = ops.segment_mean(points, organ, MAX_ORGANS)
+    unit = _SHIFT_UNIT * outputs.spacing[:, None, None]
+    true, offset = (ops.gather(centres, organ) - points) / unit, (outputs.centre - points) / unit
+    cosine = (true * offset).sum(-1) / (_length(true) * _length(offset))
+
+    batch, clusterings, count = outputs.score_logits.shape
+    rows = jnp.arange(batch)[:, None, None], jnp.arange(clusterings)[:, None]
+    shared = jnp.zeros((batch, clusterings, count, MAX_ORGANS))
+    shared = shared.at[*rows, outputs.members, organ[:, None]].add(1)
+    size = shared.sum(-1, keepdims=True)
+    iou = (shared / jnp.maximum(size + sizes[:, None, None] - shared, 1))[..., 1:].max(-1)
+    score = optax.sigmoid_binary_cross_entropy(outputs.score_logits, jnp.clip(2 * iou - 0.5, 0, 1))
+    rated = (size[..., 0] > 0) & (jnp.arange(count) > 0) & (organ > 0).any(1)[:, None, None]
+    return {
+        "shift": _weighted_mean(jnp.abs(offset - true).sum(-1), organ > 0),
+        "direction": _weighted_mean(1 - cosine, organ > 0),
+        "score": _weighted_mean(score, rated),
     }
 
 

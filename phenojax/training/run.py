@@ -1,6 +1,7 @@
 """A whole run: build the data set, train, score on `test`, export."""
 
 import logging
+import math
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -12,20 +13,18 @@ from ml_collections import ConfigDict
 
 from phenojax.allocator import keep_freed_memory
 from phenojax.datasets.augmentation import Augmentation
-from phenojax.datasets.builders import BUILDERS, Plants, PlantsConfig
-from phenojax.datasets.label_space import output_classes
+from phenojax.datasets.builders import Plants
 from phenojax.datasets.pipeline import training_batches
-from phenojax.datasets.sources import Folder, Simulated, Source
-from phenojax.datasets.splits import SPLITS
 from phenojax.errors import InputError
-from phenojax.grouping.edges import EdgeGrouping
-from phenojax.metrics.labels import LabelScores, format_scores
-from phenojax.model import Card, Model, OutputClass, save_model
-from phenojax.model.card import Sampling
+from phenojax.metrics.labels import format_scores
+from phenojax.model import Model, load_model, save_model
 from phenojax.training.config import flattened, load_config, with_overrides
 from phenojax.training.examples import ExampleMaker
 from phenojax.training.loop import fit
-from phenojax.training.step import initial_params, initial_state, make_optimizer, make_step
+from phenojax.training.schedule import Progress
+from phenojax.training.scoring import score_split, selection_scores
+from phenojax.training.setup import card_of, dataset_of
+from phenojax.training.step import initial_state, make_optimizer, make_step
 from phenojax.training.workdir import Workdir
 
 _log = logging.getLogger(__name__)
@@ -46,48 +45,19 @@ def train(
     name = config.data.dataset if isinstance(config, ConfigDict) else Path(config).stem
     loaded = config if isinstance(config, ConfigDict) else load_config(config)
     config = with_overrides(loaded, overrides or {})
-    dataset = _dataset(config.data)
+    dataset = dataset_of(config.data)
     settings = {key: value for key, value in flattened(config).items() if key not in _MAY_CHANGE}
     folder = Workdir(
         Path(workdir or Path("runs", name)), settings | {"data_digest": dataset.digest}
     )
-    optimizer = make_optimizer(config.train.optimizer, config.train.weight_decay)
     dataset.download_and_prepare()
 
-    card = _card(config, dataset)
-    model = Model(card, None)
-    tables = [source.class_table for source in dataset.sources]
-    augmentation = Augmentation(**config.augmentation)
-    maker = ExampleMaker(
-        model.network, card.sampling.points, tables, card.class_table, augmentation
-    )
-    plants = dataset.plants("train")
-
-    def batches_from(step: int) -> Iterable[Any]:
-        return training_batches(
-            plants,
-            [source.weight for source in dataset.sources],
-            maker.sample,
-            maker.pose,
-            batch_size=config.train.batch_size,
-            reuse=config.train.reuse,
-            seed=config.seed,
-            first_step=step,
-        )
-
-    def validate(params: Any) -> dict[str, float]:
-        one_vote = replace(card, sampling=replace(card.sampling, samples=1, turns=1))
-        return _selection_scores(_scores(model.replace(one_vote, params), dataset, "val"))
-
-    example, _ = maker.sample(0, plants[0][0], np.random.default_rng(0))
-    state = initial_state(initial_params(model.network, example.inputs, config.seed), optimizer)
-    step = make_step(model.network, optimizer)
-    params, progress = fit(state, step, batches_from, validate, config.train, folder, began)
-
-    model = model.replace(card, params)
-    scores = {split: _scores(model, dataset, split) for split in ("val", "test")}
+    untrained = Model(card_of(config, dataset), None, _period_model(config, dataset, folder))
+    weights, progress = _fit(untrained, dataset, config, folder, began)
+    model = untrained.replace(untrained.card, weights)
+    scores = {split: score_split(model, dataset, split) for split in ("val", "test")}
     training = {"steps": progress.step, "chosen_step": progress.best_step, "seed": config.seed}
-    model = model.replace(replace(card, scores=scores, training=training), params)
+    model = model.replace(replace(model.card, scores=scores, training=training), weights)
     save_model(model, folder.export)
     for summary in scores["test"]:
         _log.info("%s, test split:\n%s", summary["data"], format_scores(summary))
@@ -95,73 +65,51 @@ def train(
     return model
 
 
-def _dataset(data: ConfigDict) -> Plants:
-    if data.dataset not in BUILDERS:
-        raise InputError(f"data.dataset: no '{data.dataset}'; choose from {', '.join(BUILDERS)}")
-    sources: list[Source] = []
-    if data.path:
-        sources.append(Folder(data.path, 1.0, data.up, data.credit, data.licence))
-    try:
-        sources += [Folder(**entry) for entry in data.more]
-    except TypeError as error:
-        keys = "path, and optionally weight, up, credit and licence"
-        raise InputError(f"data.more: each entry is a dict of {keys}") from error
-    if not all(isinstance(source.weight, int | float) and source.weight > 0 for source in sources):
-        raise InputError("data.more: each weight must be a number above 0")
-    if data.simulated.weight or not sources:
-        settings = data.simulated.to_dict() | {"weight": data.simulated.weight or 1.0}
-        sources.append(Simulated(data.dataset, **settings))
-    config = PlantsConfig(name="plants", sources=sources)
-    return BUILDERS[data.dataset](config=config, data_dir=data.cache or None)
+def _fit(
+    model: Model, dataset: Plants, config: ConfigDict, folder: Workdir, began: float
+) -> tuple[Any, Progress]:
+    card, settings, plants = model.card, ConfigDict(config.train.to_dict()), dataset.plants("train")
+    if settings.epochs:
+        settings.steps = math.ceil(settings.epochs * sum(map(len, plants)) / settings.batch_size)
+    tables = [source.class_table for source in dataset.sources]
+    outputs = {output.id: output.names for output in card.classes}
+    augmentation = Augmentation(**config.augmentation)
+    maker = ExampleMaker(model.network, card.sampling, tables, outputs, augmentation)
 
-
-def _card(config: ConfigDict, dataset: Plants) -> Card:
-    labels = dataset.seen_labels()
-    classes = []
-    for class_id, names in output_classes(labels).items():
-        naming = [label for label in labels if names[0] in label.names]
-        classes.append(
-            OutputClass(
-                class_id,
-                names,
-                has_instances=any(label.has_instances for label in naming),
-                simulated_only=all(label.simulated for label in naming if label.names[0] in names),
-            )
+    def batches_from(step: int) -> Iterable[Any]:
+        return training_batches(
+            plants,
+            [source.weight for source in dataset.sources],
+            maker.sample,
+            maker.pose,
+            batch_size=settings.batch_size,
+            reuse=settings.reuse,
+            seed=config.seed,
+            first_step=step,
         )
-    data = [
-        source.describe()
-        | {"simulated": source.simulated, "weight": source.weight}
-        | {"scans": {split: source.count(split) for split in SPLITS}}
-        for source in dataset.sources
-    ]
-    sampling, grouping = Sampling(**config.sampling), EdgeGrouping(**config.grouping)
-    network = config.network.to_dict()
-    return Card(config.data.dataset, network, tuple(classes), sampling, grouping, data)
+
+    def validate(weights: Any) -> dict[str, float]:
+        one_vote = replace(card, sampling=replace(card.sampling, samples=1, turns=1))
+        return selection_scores(score_split(model.replace(one_vote, weights), dataset, "val"))
+
+    optimizer = make_optimizer(settings.optimizer, settings.weight_decay)
+    example, _ = maker.sample(0, plants[0][0], np.random.default_rng(0))
+    state = initial_state(model.network, optimizer, example.inputs, config.seed)
+    step = make_step(model.network, optimizer, config.seed)
+    return fit(state, step, batches_from, validate, settings, folder, began)
 
 
-def _scores(model: Model, dataset: Plants, split: str) -> list[dict[str, Any]]:
-    """One summary for each source that has the split."""
-    summaries = []
-    for source, plants in zip(dataset.sources, dataset.plants(split), strict=True):
-        scores = LabelScores(source.class_table, model.card.class_table)
-        for index in range(len(plants)):
-            points, classes, instances = plants[index]
-            predicted = model.predict(points.astype(float), group=bool(instances.any()))
-            scores.add(classes, instances, *predicted)
-        if len(plants):
-            summaries.append(
-                {"data": source.name, "simulated": source.simulated} | scores.summary()
-            )
-    return summaries
-
-
-def _selection_scores(summaries: list[dict[str, Any]]) -> dict[str, float]:
-    """Real scans decide where there are any. Empty without a `val` split: the last weights win."""
-    deciding = [summary for summary in summaries if not summary["simulated"]] or summaries
-    if not deciding:
-        return {}
-    scores = {"miou": float(np.mean([summary["miou"] for summary in deciding]))}
-    classes = [each for summary in deciding for each in summary["classes"].values()]
-    if coverages := [each["mcov"] for each in classes if "mcov" in each]:
-        scores["mcov"] = float(np.mean(coverages))
-    return scores | {"score": float(np.mean(list(scores.values())))}
+def _period_model(config: ConfigDict, dataset: Plants, folder: Workdir) -> Model | None:
+    """An export, or a config to train first: on the run's folder if that has periods."""
+    if not config.period_model:
+        return None
+    if Path(config.period_model).is_dir():
+        model = load_model(config.period_model)
+    else:
+        shared = ("path", "up", "credit", "licence") if dataset.has_periods(source=0) else ()
+        data = {f"data.{key}": config.data[key] for key in (*shared, "cache")}
+        _log.info("Training the period classifier first")
+        model = train(config.period_model, folder.path / "period", data)
+    if not model.card.heads.period:
+        raise InputError(f"period_model: {config.period_model} does not tell growth periods")
+    return model

@@ -32,6 +32,7 @@ class Progress:
         self.share = 1.0 if steps_left == 1 else self.share + (1 - self.share) / steps_left
 
 
-def learning_rate(peak: float, share: float) -> float:
-    """A short rise, then a straight fall to zero."""
-    return peak * min((share + _WARM_UP / 20) / _WARM_UP, 1 - share)
+def learning_rate(peak: float, share: float, decay: str) -> float:
+    """A short rise, then a `linear` or `cosine` fall to zero."""
+    fall = 1 - share if decay == "linear" else math.cos(share * math.pi / 2) ** 2
+    return peak * min((share + _WARM_UP / 20) / _WARM_UP, fall)

@@ -17,13 +17,18 @@ from phenojax.training.losses import total_loss
 
 _NARROWEST_MATRIX = 24  # narrower ones are heads and position codes, which Adam suits better
 _LONGEST_AVERAGE = 0.995
+_RUN_ONCE = {"xla_backend_optimization_level": 0}  # optimizing would cost seconds and save nothing
 
 
 class TrainState(NamedTuple):
     step: Int[Array, ""]
-    params: Any
+    weights: Any  # `params`, and `batch_stats` if the network has any
     average: Any  # a running mean of the weights: what is scored and exported
     optimizer: optax.OptState
+
+
+Losses = dict[str, Float[Array, ""]]
+Step = Callable[[TrainState, Example, float, float], tuple[TrainState, Losses]]
 
 
 def make_optimizer(name: str, weight_decay: float) -> optax.GradientTransformation:
@@ -47,39 +52,47 @@ def make_optimizer(name: str, weight_decay: float) -> optax.GradientTransformati
     return optax.chain(optax.clip_by_global_norm(2.0), optimizer)
 
 
-def initial_params(network: Segmenter, inputs: Inputs, seed: int) -> Any:
-    def draw(inputs: Inputs) -> Any:
-        return network.init(jax.random.key(seed, impl="unsafe_rbg"), *inputs)["params"]
+def initial_state(
+    network: Segmenter, optimizer: optax.GradientTransformation, inputs: Inputs, seed: int
+) -> TrainState:
+    def state(inputs: Inputs, key: Array) -> TrainState:
+        weights = network.init(key, *inputs)
+        average = jax.tree.map(jnp.copy, weights)
+        return TrainState(
+            jnp.zeros((), jnp.int32), weights, average, optimizer.init(weights["params"])
+        )
 
-    # This runs once, so optimizing it would cost seconds and save nothing.
-    return jax.jit(draw, compiler_options={"xla_backend_optimization_level": 0})(inputs)
-
-
-def initial_state(params: Any, optimizer: optax.GradientTransformation) -> TrainState:
-    def state(params: Any) -> TrainState:
-        average = jax.tree.map(jnp.copy, params)
-        return TrainState(jnp.zeros((), jnp.int32), params, average, optimizer.init(params))
-
-    return jax.jit(state, compiler_options={"xla_backend_optimization_level": 0})(params)
+    return jax.jit(state, compiler_options=_RUN_ONCE)(inputs, _key(seed))
 
 
-def make_step(
-    network: Segmenter, optimizer: optax.GradientTransformation
-) -> Callable[[TrainState, Example, float], tuple[TrainState, dict[str, Float[Array, ""]]]]:
+def make_step(network: Segmenter, optimizer: optax.GradientTransformation, seed: int = 0) -> Step:
     def step(
-        state: TrainState, batch: Example, learning_rate: float
-    ) -> tuple[TrainState, dict[str, Float[Array, ""]]]:
-        def loss(params: Any) -> tuple[Array, dict[str, Array]]:
-            return total_loss(network.apply({"params": params}, *batch.inputs), batch)
+        state: TrainState, batch: Example, learning_rate: float, share: float
+    ) -> tuple[TrainState, Losses]:
+        def loss(params: Any) -> tuple[Array, tuple[Losses, Any]]:
+            outputs, statistics = network.apply(
+                state.weights | {"params": params},
+                *batch.inputs,
+                mutable=[name for name in state.weights if name != "params"],
+                rngs={"dropout": jax.random.fold_in(_key(seed), state.step)},
+            )
+            total, terms = total_loss(outputs, batch, share)
+            return total, ({"loss": total} | terms, statistics)
 
-        (total, terms), gradients = jax.value_and_grad(loss, has_aux=True)(state.params)
-        updates, optimizer_state = optimizer.update(gradients, state.optimizer, state.params)
-        params = optax.tree.add_scale(state.params, learning_rate, updates)
+        params = state.weights["params"]
+        gradients, (losses, statistics) = jax.grad(loss, has_aux=True)(params)
+        updates, optimizer_state = optimizer.update(gradients, state.optimizer, params)
+        weights = {"params": optax.tree.add_scale(params, learning_rate, updates), **statistics}
         memory = jnp.minimum(_LONGEST_AVERAGE, state.step / (state.step + 20))
-        average = optax.incremental_update(params, state.average, 1 - memory)
-        return TrainState(state.step + 1, params, average, optimizer_state), {"loss": total} | terms
+        average = optax.incremental_update(weights, state.average, 1 - memory)
+        return TrainState(state.step + 1, weights, average, optimizer_state), losses
 
     return ops.tuned_jit(step, donate_argnums=0)
+
+
+def _key(seed: int) -> Array:
+    """XLA's own generator compiles many times faster than JAX's default one."""
+    return jax.random.key(seed, impl="unsafe_rbg")
 
 
 def _matrices(params: Any) -> Any:

@@ -36,7 +36,7 @@ def test_measuring_the_clouds_again_gives_the_same_traits(scans, tmp_path):
     first = phenojax.measure(scans, tmp_path / "first").plants[0]
     second = phenojax.measure(tmp_path / "first" / "clouds", tmp_path / "second").plants[0]
     assert first["plant_height_mm"] == pytest.approx(HEIGHT_MM, rel=0.02)
-    assert second | {"scale": ""} == first | {"scale": ""}
+    assert second | {"scale": "", "unit": ""} == first | {"scale": "", "unit": ""}
 
 
 def test_a_filled_cell_wins_and_sheet_columns_never_pass_for_results(scans, tmp_path):

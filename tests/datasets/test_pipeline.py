@@ -6,6 +6,7 @@ from phenojax.datasets.augmentation import Augmentation, draw_pose, draw_sample
 from phenojax.datasets.pipeline import training_batches
 from phenojax.datasets.records import make_record
 from phenojax.geometry.neighbours import nearest
+from phenojax.geometry.sampling import Sampling
 from toy_plants import TOY_CLASSES, toy_plant
 
 RECORD = make_record(toy_plant(0), np.array([0, 0, 1]), TOY_CLASSES, thin=True)
@@ -41,7 +42,7 @@ def test_sources_mix_by_weight_and_samples_are_reused_in_new_poses():
 def test_cropped_and_thinned_samples_keep_their_labels():
     settings = Augmentation(crop_probability=1, thin_probability=1)
     for seed in range(5):
-        sample = draw_sample(RECORD, 500, settings, np.random.default_rng(seed))
+        sample = draw_sample(RECORD, Sampling(points=500), settings, np.random.default_rng(seed))
         assert 200 <= len(sample.points) < 500
         source = nearest(RECORD.points, sample.points, 1)[1][:, 0]
         assert (RECORD.classes[source] == sample.classes).mean() > 0.99

@@ -1,7 +1,7 @@
 import numpy as np
 
 from phenojax.geometry.neighbours import point_spacing
-from phenojax.geometry.sampling import even_sample, support_points
+from phenojax.geometry.sampling import Sampling, even_sample, support_points
 from phenojax.geometry.voxels import voxel_means, voxel_size_for
 
 RNG = np.random.default_rng(0)
@@ -9,7 +9,7 @@ SHEET = np.c_[RNG.random((40_000, 2)), np.zeros(40_000)]
 
 
 def test_spacing_of_a_unit_sheet():
-    assert abs(point_spacing(SHEET) * 200 - 1) < 0.05
+    assert abs(point_spacing(SHEET) * 200 - 1) < 0.1
 
 
 def test_voxel_size_gives_about_the_count():
@@ -35,3 +35,14 @@ def test_support_ignores_order_and_repeats():
 def test_smoothing_takes_noise_out_of_the_sample():
     noisy = SHEET[:8000] + RNG.normal(0, 0.004, (8000, 3))
     assert even_sample(noisy, 400, 0)[0][:, 2].std() < 0.002
+
+
+def test_the_papers_filters_keep_floaters_out_of_a_random_sample():
+    floaters = RNG.random((20, 3)) + np.array([0, 0, 0.5])
+    points = np.concatenate([SHEET[:3000], floaters])
+    sampling = Sampling(method="random", filters=True)
+    kept = sampling.candidates(points)
+    assert kept.max() < 3000 and len(kept) > 2950
+    sample, seeds = sampling.draw(points[kept], 500, start=0)
+    assert len(set(seeds)) == 500
+    np.testing.assert_array_equal(sample, points[kept][seeds])

@@ -13,17 +13,18 @@ PLANT = toy_plant(11)
 
 
 def test_every_point_is_labelled_and_organs_are_counted(toy_model):
-    classes, instances = toy_model.predict(PLANT.points)
+    classes, instances, scores, _ = toy_model.predict(PLANT.points)
     assert (classes == PLANT.classes).mean() > 0.97
     counts = [len(set(instances[classes == id_]) - {0}) for id_ in (0, 1, 4)]
     assert counts == [LEAVES, 0, BOLLS]  # the model never saw separate bolls
     assert len(set(instances) - {0}) == LEAVES + BOLLS
+    assert scores[instances[instances > 0]].min() > 0.6
 
 
 def test_order_changes_no_label(toy_model):
     order = np.random.default_rng(0).permutation(len(PLANT))
     plain, shuffled = toy_model.predict(PLANT.points), toy_model.predict(PLANT.points[order])
-    np.testing.assert_array_equal(np.array(plain)[:, order], shuffled)
+    np.testing.assert_array_equal(np.array(plain[:2])[:, order], shuffled[:2])
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from phenojax import InputError, ops
 from phenojax.geometry.sampling import even_sample, in_plant_radii
 from phenojax.model.inputs import network_inputs
-from phenojax.nn import build_segmenter
+from phenojax.nn import build_backbone
 from phenojax.nn.pyramid import build_pyramid
 from phenojax.nn.shape_features import local_shape
 from toy_plants import toy_plant
@@ -32,7 +32,9 @@ def test_pyramid_levels_link_nearest_points(backend, monkeypatch):
     for level in levels[1:]:
         coarse = finer[level.children[level.mask, 0]]
         assert len(np.unique(coarse, axis=0)) == len(coarse)
-        np.testing.assert_array_equal(level.parent[: len(finer)], cdist(finer, coarse).argmin(1))
+        np.testing.assert_array_equal(
+            level.parents[: len(finer), 0], cdist(finer, coarse).argmin(1)
+        )
         np.testing.assert_array_equal(
             level.neighbours[level.mask], cdist(coarse, coarse).argsort(1)[:, :8]
         )
@@ -50,7 +52,7 @@ def test_normals_of_a_tilted_sheet():
 
 
 def test_outputs_ignore_padding_place_unit_and_batch_mates(toy_model):
-    apply = jax.jit(lambda inputs: toy_model.network.apply({"params": toy_model.params}, *inputs))
+    apply = jax.jit(lambda inputs: toy_model.network.apply(toy_model.weights, *inputs))
     inputs = network_inputs(SAMPLE, 512, toy_model.network)
     points = np.where(inputs.mask[..., None], inputs.points * 50 + 30, -999).astype(np.float32)
     both = jax.tree.map(lambda *x: np.concatenate(x), inputs, inputs._replace(points=points))
@@ -59,7 +61,7 @@ def test_outputs_ignore_padding_place_unit_and_batch_mates(toy_model):
 
 
 def test_search_inside_the_call_gives_the_same_outputs(toy_model):
-    apply = jax.jit(lambda inputs: toy_model.network.apply({"params": toy_model.params}, *inputs))
+    apply = jax.jit(lambda inputs: toy_model.network.apply(toy_model.weights, *inputs))
     inputs = network_inputs(SAMPLE, 512, toy_model.network)
     ahead, inside = (apply(each).class_logits for each in (inputs, inputs._replace(pyramid=None)))
     np.testing.assert_allclose(ahead, inside, atol=1e-3)
@@ -67,4 +69,4 @@ def test_search_inside_the_call_gives_the_same_outputs(toy_model):
 
 def test_unknown_network_lists_the_choices():
     with pytest.raises(InputError, match="point_unet"):
-        build_segmenter({"name": "nonesuch"}, 2, False)
+        build_backbone({"name": "nonesuch"})

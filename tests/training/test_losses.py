@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 
 from phenojax.nn.organ_head import OrganOutputs
-from phenojax.training.losses import class_losses, organ_losses
+from phenojax.nn.pointgroup import Proposals
+from phenojax.training.losses import class_losses, organ_losses, proposal_losses
 from phenojax.training.schedule import Progress
 
 
 def test_a_merged_label_sums_probabilities_and_a_missing_one_teaches_nothing():
     logits = jnp.log(jnp.array([[[0.2, 0.3, 0.5], [0.1, 0.1, 0.8]]]))
     allowed = jnp.array([[[False, True, True], [False, False, False]]])
-    assert class_losses(logits, allowed)["class"] == pytest.approx(-np.log(0.8), abs=1e-6)
-    gradient = jax.grad(lambda x: sum(class_losses(x, allowed).values()))(logits)[0]
+    losses = jax.jit(class_losses)
+    assert losses(logits, allowed)["class"] == pytest.approx(-np.log(0.8), abs=1e-6)
+    gradient = np.array(jax.grad(lambda x: sum(losses(x, allowed).values()))(logits))[0]
     assert not gradient[1].any()
     assert gradient[0, 0] > 0 > gradient[0, 1:].max()
 
@@ -34,6 +36,22 @@ def test_right_organ_outputs_cost_nothing_and_wrong_ones_do():
     assert losses(wrong, points, organ)["offset"] == pytest.approx(1, abs=1e-3)
     assert losses(wrong, points, organ)["embedding"] > 1
     assert max(losses(wrong, points, 0 * organ).values()) == 0
+
+
+def test_a_proposals_score_is_taught_its_best_overlap():
+    points = np.arange(12, dtype=np.float32).reshape(1, 4, 3)
+    organ = np.array([[1, 1, 2, 2]])
+    centre = np.repeat(points.reshape(1, 2, 2, 3).mean(2), 2, axis=1)
+    members = np.array([[[1, 1, 1, 1], [1, 1, 2, 2]]])  # IoU 0.5 for the first, 1 for the others
+
+    def losses(logits):
+        return proposal_losses(Proposals(centre, np.ones(1), members, logits), points, organ)
+
+    best = jnp.array([[[9.0, 0, 9], [9, 20, 20]]])  # slot 0 and empty slots are not rated
+    assert max(jax.jit(losses)(best)[name] for name in ("shift", "direction")) < 1e-4
+    gradient = jax.jit(jax.grad(lambda logits: losses(logits)["score"]))
+    np.testing.assert_allclose(gradient(best), 0, atol=1e-6)
+    assert gradient(best - 25)[0, 1, 1] < 0
 
 
 @pytest.mark.parametrize(("step_seconds", "steps"), [(0.01, 1000), (0.2, 300)])

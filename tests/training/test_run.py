@@ -44,8 +44,8 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(toy_folder, toy_
     resumed = subprocess.run(command, capture_output=True, text=True)
     assert resumed.returncode == 0, resumed.stderr
     assert "Resuming from step" in resumed.stderr
-    weights = phenojax.load_model(tmp_path / "export").params
-    jax.tree.map(np.testing.assert_array_equal, weights, toy_model.params)
+    weights = phenojax.load_model(tmp_path / "export").weights
+    jax.tree.map(np.testing.assert_array_equal, weights, toy_model.weights)
 
 
 def test_a_run_never_resumes_onto_other_settings_or_data(toy_run, toy_folder, tmp_path):

@@ -1,0 +1,124 @@
+"""Times the papers' networks against plain PyTorch: python benchmarks/networks.py [--json]
+
+Both sides get the same simulated plants, full-width networks with a class head, and AdamW. Times
+include every neighbour search. A forward pass is one cloud, and a training step is two. Each side
+runs in a process of its own, so that neither's threads or allocator settings touch the other.
+`--json` prints PyTorch's time over ours. PyTorch is needed only here: pip install torch
+"""
+
+import argparse
+import json
+import multiprocessing
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+
+from phenojax.geometry.sampling import in_plant_radii
+from phenojax.simulation import simulate_plant
+
+CASES = {"resdgcnn": ("cotton", None, 2048), "pvsegnet": ("soybean", "mature", 10_240)}
+CLASSES = 8
+WARM_UP = 2
+
+
+def median_ms(work: Callable[[], object], repeats: int) -> float:
+    times = []
+    for _ in range(WARM_UP + repeats):
+        start = time.perf_counter()
+        work()
+        times.append(1000 * (time.perf_counter() - start))
+    return statistics.median(times[WARM_UP:])
+
+
+def time_ours(name: str, points: np.ndarray, classes: np.ndarray, repeats: int) -> dict[str, float]:
+    import jax
+
+    from phenojax import ops
+    from phenojax.allocator import keep_freed_memory
+    from phenojax.model.inputs import Inputs, network_inputs
+    from phenojax.nn import Segmenter, build_backbone
+    from phenojax.training.examples import Example
+    from phenojax.training.step import initial_state, make_optimizer, make_step
+
+    keep_freed_memory()
+    network = Segmenter(build_backbone({"name": name}), (False,) * CLASSES)
+
+    def inputs(count: int) -> Inputs:
+        each = [network_inputs(cloud, len(cloud), network) for cloud in points[:count]]
+        return jax.tree.map(lambda *parts: np.concatenate(parts), *each)
+
+    optimizer = make_optimizer("adamw", 0.01)
+    state = initial_state(network, optimizer, inputs(1), seed=0)
+    forward, step = ops.tuned_jit(network.apply), make_step(network, optimizer)
+    labels = np.eye(CLASSES, dtype=bool)[classes], 0 * classes, np.zeros(2, np.int32)
+
+    def train() -> None:
+        nonlocal state
+        state, _ = jax.block_until_ready(step(state, Example(inputs(2), *labels), 1e-3, 0.0))
+
+    return {
+        "forward": median_ms(
+            lambda: jax.block_until_ready(forward(state.weights, *inputs(1))), repeats
+        ),
+        "step": median_ms(train, repeats),
+    }
+
+
+def time_pytorch(
+    name: str, points: np.ndarray, classes: np.ndarray, repeats: int
+) -> dict[str, float]:
+    import torch
+    from torch_networks import PVSegNet, ResDGCNN
+
+    torch.set_default_device("cuda" if torch.cuda.is_available() else "cpu")
+    x = torch.tensor(points * 0.45, dtype=torch.float32).transpose(1, 2).contiguous()
+    if name == "resdgcnn":  # its six normal channels come free here; our side computes them
+        x = torch.cat([x, x, x], 1)
+    labels = torch.tensor(classes, dtype=torch.long)
+    network = {"resdgcnn": ResDGCNN, "pvsegnet": PVSegNet}[name](CLASSES)
+    optimizer = torch.optim.AdamW(network.parameters())
+
+    def train() -> None:
+        optimizer.zero_grad()
+        loss = torch.nn.functional.cross_entropy(network(x), labels)
+        loss.backward()
+        optimizer.step()
+        loss.item()
+
+    network.eval()
+    with torch.inference_mode():
+        forward = median_ms(lambda: network(x[:1]).cpu(), repeats)
+    network.train()
+    return {"forward": forward, "step": median_ms(train, repeats)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--repeats", type=int, default=7)
+    arguments = parser.parse_args()
+    ratios = {}
+    for name, (crop, stage, count) in CASES.items():
+        clouds = [simulate_plant(crop, seed, stage=stage, points=count).cloud for seed in (1, 2)]
+        points = np.stack([in_plant_radii(cloud.points) for cloud in clouds])
+        classes = np.stack([np.maximum(cloud.classes, 0) for cloud in clouds])
+        sides = []
+        for timer in (time_pytorch, time_ours):
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                sides.append(
+                    process.submit(timer, name, points, classes, arguments.repeats).result()
+                )
+        theirs, ours = sides
+        ratios[name] = {work: round(theirs[work] / ours[work], 2) for work in ours}
+        for work in () if arguments.json else ours:
+            times = f"PyTorch {theirs[work]:7.0f} ms, ours {ours[work]:6.0f} ms"
+            print(f"{name} {work:8} {times}, {ratios[name][work]:.1f} times faster")
+    if arguments.json:
+        print(json.dumps(ratios))
+
+
+if __name__ == "__main__":
+    main()

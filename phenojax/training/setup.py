@@ -1,0 +1,71 @@
+"""From a config to its data set and its model card."""
+
+from dataclasses import replace
+
+from ml_collections import ConfigDict
+
+from phenojax.datasets.builders import BUILDERS, Plants, PlantsConfig
+from phenojax.datasets.label_space import output_classes
+from phenojax.datasets.sources import Folder, Simulated, Source
+from phenojax.datasets.splits import SPLITS
+from phenojax.errors import InputError
+from phenojax.geometry.sampling import Sampling
+from phenojax.grouping.edges import EdgeGrouping
+from phenojax.io.class_tables import parse_class_names
+from phenojax.model.card import Card, Heads, OutputClass
+
+
+def dataset_of(data: ConfigDict) -> Plants:
+    """Not yet prepared."""
+    if data.dataset not in BUILDERS:
+        raise InputError(f"data.dataset: no '{data.dataset}'; choose from {', '.join(BUILDERS)}")
+    sources: list[Source] = []
+    if data.path:
+        sources.append(Folder(data.path, 1.0, data.up, data.credit, data.licence))
+    try:
+        sources += [Folder(**entry) for entry in data.more]
+    except TypeError as error:
+        keys = "path, and optionally weight, up, credit and licence"
+        raise InputError(f"data.more: each entry is a dict of {keys}") from error
+    if not all(isinstance(source.weight, int | float) and source.weight > 0 for source in sources):
+        raise InputError("data.more: each weight must be a number above 0")
+    if data.simulated.weight or not sources:
+        settings = data.simulated.to_dict() | {"weight": data.simulated.weight or 1.0}
+        sources.append(Simulated(data.dataset, **settings))
+    config = PlantsConfig(name="plants", sources=sources)
+    return BUILDERS[data.dataset](config=config, data_dir=data.cache or None)
+
+
+def card_of(config: ConfigDict, dataset: Plants) -> Card:
+    """Its outputs are what the prepared data set's `train` split tells apart."""
+    labels = dataset.seen_labels()
+    for merged in map(parse_class_names, config.data.merge):
+        labels = [
+            replace(label, names=tuple(dict.fromkeys(merged + label.names)))
+            if set(merged) & set(label.names)
+            else label
+            for label in labels
+        ]
+    classes = []
+    for class_id, names in output_classes(labels).items():
+        naming = [label for label in labels if names[0] in label.names]
+        simulated_only = all(label.simulated for label in naming if label.names[0] in names)
+        has_instances = any(label.has_instances for label in naming)
+        classes.append(OutputClass(class_id, names, has_instances, simulated_only))
+    if config.heads.period and not dataset.has_periods():
+        raise InputError("heads.period: no training scan has a `period` cell in its sheet")
+    return Card(
+        crop=config.data.dataset,
+        architecture=config.network.to_dict(),
+        heads=Heads(**config.heads),
+        classes=tuple(classes),
+        sampling=Sampling(**config.sampling),
+        grouping_method=config.grouping.method,
+        grouping=EdgeGrouping(**config.grouping.edges),
+        training_data=[
+            source.describe()
+            | {"simulated": source.simulated, "weight": source.weight}
+            | {"scans": {split: source.count(split) for split in SPLITS}}
+            for source in dataset.sources
+        ],
+    )
