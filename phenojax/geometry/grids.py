@@ -1,7 +1,7 @@
-"""A coarse, dense grid over a cloud, for picking out regions without sorting or searching."""
+"""Picking out regions and samples of a large cloud without sorting or searching."""
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 
 def grid_cells(
@@ -15,3 +15,10 @@ def grid_cells(
     for column, start, step in zip(points.T, low, size, strict=True):
         cell = cell * side + ((column - start) / step).astype(np.int32)
     return cell, low, size
+
+
+def lottery(points: Float[np.ndarray, "points 3"], count: int) -> Bool[np.ndarray, " points"]:
+    """Picks about `count` points at random, by their position, so that order does not matter."""
+    lots = np.abs(points[:, 0] + np.pi * points[:, 1] + np.e * points[:, 2])
+    lots *= 1e6 / (lots.max() or 1)
+    return lots - np.floor(lots) < count / len(points)

@@ -16,13 +16,16 @@ _FEWEST_NEAR_POINTS = 5
 
 
 def body_mask(
-    points: Float[np.ndarray, "points 3"], share: float, cells_per_spread: int = 10
+    points: Float[np.ndarray, "points 3"],
+    share: float,
+    cells_per_spread: int = 10,
+    widest_gap: float = np.inf,
 ) -> Bool[np.ndarray, " points"]:
     """Picks the connected pieces that hold `share` of the points, and small ones close to them.
 
-    Occlusion cuts a body into pieces, so the largest alone would not do. Connection is judged on
-    a grid that follows the principal axes, which is far faster than a neighbour search. Its
-    cells are at least a share of the longest axis's standard deviation.
+    Occlusion cuts a body into pieces, so the largest alone would not do; but no piece is taken
+    that lies more than `widest_gap` times its length away. Connection is judged on a grid along the
+    principal axes, which is far faster than a neighbour search.
     """
     keep = np.ones(len(points), bool)
     if len(points) < _FEWEST_POINTS:
@@ -50,6 +53,17 @@ def body_mask(
     piece = pieces.ravel()[cell]
     sizes = np.bincount(piece)
     kept = sizes >= min(max(share * len(points), 2), sizes.max())
+    if np.count_nonzero(kept) > 1 and np.isfinite(widest_gap):
+        boxes = np.array(
+            [[(at.start, at.stop) for at in box] for box in ndimage.find_objects(pieces)]
+        )
+        main = boxes[sizes.argmax() - 1]
+        gaps = np.maximum(boxes[..., 0] - main[:, 1], main[:, 0] - boxes[..., 1]).max(axis=1)
+        near = np.append(False, gaps <= widest_gap * np.ptp(main, axis=1).max())
+        if (kept & ~near).any():  # that piece has turned and coarsened the grid, so look again
+            keep = near[piece]
+            keep[keep] = body_mask(points[keep], share, cells_per_spread, widest_gap)
+            return keep
     doubtful = ~kept & (sizes >= _FEWEST_NEAR_POINTS)
     if doubtful.any():
         near = ndimage.maximum_filter(kept[pieces], 2 * _NEAR_CELLS + 1)

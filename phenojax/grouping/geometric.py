@@ -3,6 +3,7 @@
 import numpy as np
 from jaxtyping import Float, Int
 
+from phenojax.geometry.grids import lottery
 from phenojax.geometry.neighbours import nearest, point_spacing
 from phenojax.geometry.voxels import voxel_means, voxel_size_for
 from phenojax.grouping.fruit import group_by_distance, separate_pods
@@ -101,9 +102,7 @@ def _thinned(
     """About `most` distinct points, or all of them, in an order of their own; and each point's."""
     columns = np.ascontiguousarray(points.T)
     centred = (columns - columns.mean(axis=1, keepdims=True)).T
-    if len(points) <= 1.2 * most:
+    if len(points) <= 1.2 * most or not centred.any():
         return voxel_means(centred, _SAME_POINT * np.abs(centred).max() + 1e-300)
-    # A sample, picked by position so that order does not matter, fills nearly the same voxels.
-    lot = np.abs(centred[:, 0]) * (1e6 / (np.abs(centred[:, 0]).max() + 1e-300))
-    sample = centred[lot - np.floor(lot) < _SAMPLE_PER_PATCH * most / len(points)]
+    sample = centred[lottery(centred, _SAMPLE_PER_PATCH * most)]  # fills nearly the same voxels
     return voxel_means(centred, voxel_size_for(sample if len(sample) > most else centred, most))

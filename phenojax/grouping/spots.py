@@ -12,7 +12,8 @@ from phenojax.geometry.axes import principal_axes
 from phenojax.geometry.grids import grid_cells
 from phenojax.geometry.neighbours import nearest
 
-_LARGEST_SPOT = 0.003  # of the scan's points
+# A larger share of the scan is no spot. In a dense scan, searching around those would be slow.
+_SCAN_SIZES, _LARGEST_SPOTS = (50_000, 200_000), (0.003, 0.001)
 _NEIGHBOURS = 6
 # The longest border, in points per square root of its size, that a flat and a round group may have.
 _BORDERS = (1.3, 4.0)
@@ -28,7 +29,7 @@ def find_spots(
 ) -> Bool[np.ndarray, " groups"]:
     """Which groups, numbered from 1, are spots."""
     sizes = np.bincount(groups)
-    small = sizes < _LARGEST_SPOT * len(points)
+    small = sizes < np.interp(len(points), _SCAN_SIZES, _LARGEST_SPOTS) * len(points)
     small[0] = False
     rows = np.flatnonzero(small[groups])
     if not len(rows):

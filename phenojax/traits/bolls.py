@@ -7,9 +7,11 @@ from phenojax.geometry.axes import aligned, principal_axes
 
 _FEWEST_POINTS = 20
 _MOST_POINTS = 1500
+_FLATTEST = 0.1
 _TOWARD_SPHERE = 2e-3
 _REWEIGHTINGS = 6
 _BRACT_HEIGHT = 0.09  # of the radius
+_LEAST_SEEN_SHARE = 0.3  # of all directions from the centre
 _FLAT_BOLL = 0.5
 _BUMP_SHARPNESS = 9.0
 _BUMP_STIFFNESS = 0.05
@@ -34,6 +36,8 @@ def measure_boll(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float
     points, _ = aligned(points, _MOST_POINTS)
     if len(points) < _FEWEST_POINTS:
         return {}, ["few_points"]
+    if points[:, 2].std() < _FLATTEST * points[:, 0].std():
+        return {}, ["poor_fit"]
     unit = np.sqrt((points**2).sum() / len(points))
     weight = np.ones(len(points))
     for _ in range(_REWEIGHTINGS):
@@ -43,6 +47,8 @@ def measure_boll(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float
         # Bracts and the stalk stand out from the body, so only points outside it are doubted.
         weight = 1 / (1 + ((radius - 1).clip(0) / _BRACT_HEIGHT) ** 4)
     design = _bumps(on_ball / radius[:, None])
+    if np.mean(np.bincount(design.argmax(axis=1), minlength=len(_BUMPS)) > 0) < _LEAST_SEEN_SHARE:
+        return {}, ["mostly_hidden"]
     stiffness = (_BUMP_STIFFNESS + 1e-4 * len(points)) * np.eye(len(_BUMPS))
     weighted = design.T * weight
     heights = np.linalg.solve(weighted @ design + stiffness, weighted @ (radius - 1))

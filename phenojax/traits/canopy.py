@@ -15,7 +15,7 @@ def canopy_traits(points: Float[np.ndarray, "points 3"]) -> dict[str, float]:
     """Width and hull volume; neither if the points span no volume."""
     try:
         hull = ConvexHull(_outer(points))
-    except QhullError:
+    except (QhullError, ValueError):
         return {}
     plan = hull.points[hull.vertices, :2]
     outline = plan[ConvexHull(plan, qhull_options="QJ").vertices]

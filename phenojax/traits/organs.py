@@ -21,6 +21,7 @@ _MEASURES: dict[tuple[str, ...], Callable[[np.ndarray], tuple[dict[str, float], 
     ("boll",): measure_boll,
 }
 _PIECE_SHARE = 0.08  # a smaller piece, apart from the rest, is not part of the organ
+_WIDEST_GAP = 0.8
 _FLAGGED_STRAY_SHARE = 0.02
 # An organ is outsize when this trait is this many times the upper quartile of its class.
 _OUTSIZE = {
@@ -64,7 +65,7 @@ def measure_organs(
 def _measure(
     points: Float[np.ndarray, "points 3"], names: tuple[str, ...], methods: Mapping[str, str]
 ) -> Organ:
-    kept = body_mask(points, _PIECE_SHARE)
+    kept = body_mask(points, _PIECE_SHARE, widest_gap=_WIDEST_GAP)
     body = points if kept.all() else points[kept]
     try:
         traits, flags = _MEASURES[names](body) if names in _MEASURES else ({}, [])

@@ -23,6 +23,7 @@ _NOTABLE_CLASS_SHARE = 0.01  # fewer points of a class, in no organ, are taken f
 _FLAGGED_UNGROUPED_SHARE = 0.2
 _ORGAN_WARNINGS = {
     "poor_fit": "poor_organ_fits",
+    "mostly_hidden": "poor_organ_fits",
     "outsize": "outsize_organs",
     "few_points": "sparse_organs",
 }

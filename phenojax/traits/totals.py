@@ -52,6 +52,8 @@ def _pod_totals(pods: list[Organ]) -> dict[str, float]:
         return {"seed_count": 0}
     totals = {"lowest_pod_height_mm": min(pod["height_mm"] for pod in pods)}
     sound = [pod for pod in pods if "poor_fit" not in pod["flags"]]
+    if len(sound) < _LEAST_MEASURED_SHARE * len(pods):  # a rough scan rather than a few bad pods
+        sound = pods
     for mean, trait in _POD_MEANS.items():
         if values := [pod[trait] for pod in sound if trait in pod]:
             totals[mean] = fmean(values)

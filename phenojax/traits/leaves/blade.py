@@ -20,6 +20,7 @@ _MOST_POINTS = 2000
 _MOST_PIXELS = 1000
 _CORNER_POINTS = 9  # per pixel of margin: the points' worth of area that chance misses at tips
 _BEND_PER_KNOT = 0.25
+_STRAY_HEIGHTS, _STRAY_SHARE = 5, 0.05  # a stray is beyond both: median heights, and of the width
 _POOR_FIT_HEIGHT = 0.25  # of the width
 
 
@@ -40,8 +41,9 @@ def measure_leaf(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float
     shape = tile * np.array([rows, columns])
     pixels = (flat - (low + extent / 2)[:, None]) / pixel + shape[:, None] / 2
 
-    blade, rim, margin = silhouette(pixels, tuple(shape))
     corners, heights = _mid_surface(points, pixels / shape[:, None], rows, columns)
+    on_blade = heights <= max(_STRAY_HEIGHTS * np.median(heights), _STRAY_SHARE * extent.min())
+    blade, rim, margin = silhouette(pixels[:, on_blade], tuple(shape))
     corner_loss = _CORNER_POINTS * max(margin, 0) / len(points)
     cover = (blade + np.float32(margin) * rim).reshape(rows, tile, -1).sum(axis=1)
     cover = cover.reshape(rows, columns, tile) @ np.full(tile, tile**-2.0, np.float32)

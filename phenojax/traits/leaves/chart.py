@@ -12,7 +12,8 @@ from phenojax.geometry.bsplines import basis, smooth
 from phenojax.geometry.spine import Spine
 from phenojax.geometry.voxels import voxel_means
 
-_STRAP_ASPECT = 2.4
+_STRAP_ASPECT = 4.0
+_LONG_ASPECT, _DEEP_BEND = 2.0, 0.55  # so bent, a long leaf's second axis may not lie in its blade
 _LEAST_OPENING = 0.3  # radians
 _CHANCE_GAPS = 9  # random points leave a gap of up to this many mean gaps
 _ROUND_ASPECT = 1.4
@@ -28,8 +29,11 @@ def chart(points: Float[np.ndarray, "points 3"]) -> tuple[Float[np.ndarray, "3 p
     """
     spread = points.std(axis=0)
     flat = points[:, 0] + 1j * points[:, 1]
-    if spread[0] > _STRAP_ASPECT * spread[1] or _is_arch(flat):
-        return _unrolled(points, spread[0]), True
+    if spread[0] > _STRAP_ASPECT * spread[1]:
+        return _unrolled(points, points[:, 0]), True
+    is_bent = spread[0] > _LONG_ASPECT * spread[1] and spread[2] > _DEEP_BEND * spread[1]
+    if is_bent or _is_arch(flat):
+        return _unrolled(points, _order_along(points, spread[0])), True
     if spread[0] < _ROUND_ASPECT * spread[1]:
         flat *= np.exp(-1j * _mirror_angle(flat))
     return np.stack([flat.real, flat.imag, points[:, 2]]), False
@@ -54,16 +58,18 @@ def _mirror_angle(flat: Complex[np.ndarray, " points"]) -> float:
 
 
 def _unrolled(
-    points: Float[np.ndarray, "points 3"], spread: float
+    points: Float[np.ndarray, "points 3"], along: Float[np.ndarray, " points"]
 ) -> Float[np.ndarray, "3 points"]:
-    """Follows a long blade round its bend, and its cross direction through its twist."""
-    along = _order_along(points, spread)
+    """Follows a long blade round its bend, and its cross direction through its twist.
+
+    `along` is any value that rises from end to end.
+    """
     size = 5
     for _ in range(2):
         curve = smooth(_shares(along), points, size, 0.05)
         stations = basis(np.linspace(0, 1, _STATIONS), size).T @ curve
         along, p, q = Spine.through(stations, np.array([0.0, 0.0, 1.0])).straighten(points)
-        width = np.sqrt(18 * np.mean(p * p + q * q)) + 1e-9 * spread
+        width = np.sqrt(18 * np.mean(p * p + q * q)) + 1e-9 * np.ptp(along) + 1e-300
         size = int(np.clip(np.ptp(along) / width + 3, 4, 14))
 
     # A section's long direction, at twice its angle so that opposite points add up.

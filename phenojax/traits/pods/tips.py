@@ -13,6 +13,30 @@ from phenojax.traits.pods.tube import Tube, section_offsets
 _END_POINTS = 60
 _SLENDERNESS_WEIGHT, _CONE_WEIGHT, _FLATNESS_WEIGHT, _OPENING_WEIGHT = 0.08, 0.52, 0.42, 1.47
 _GIRTH = 5  # of a typical section, in the tube's units
+_QUIET_NOISE = 0.45  # in point spacings; more noise than this carries the outermost point further
+_LONGEST_GAP = 2.0  # in point spacings, between a closed end and more of the same pod
+_RING_POINTS = 16
+_CLOSED_RADIUS = 0.15
+_LARGEST_SCRAP = 0.02  # of the points
+
+
+def without_scraps(points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "kept 3"]:
+    """Drops what lies across a gap beyond a closed end, from points sorted along their first axis.
+
+    Beyond an open end, the same gap is a hidden stretch of the pod.
+    """
+    spacing = np.sqrt(_GIRTH * (points[-1, 0] - points[0, 0]) / len(points))
+    gaps = np.flatnonzero(points[1:, 0] - points[:-1, 0] > _LONGEST_GAP * spacing) + 1
+    first, last, scrap = 0, len(points), _LARGEST_SCRAP * len(points)
+    for gap in gaps[(gaps < scrap) | (gaps > len(points) - scrap)]:
+        end = (
+            points[gap : gap + _RING_POINTS, 1:]
+            if gap < scrap
+            else points[gap - _RING_POINTS : gap, 1:]
+        )
+        if np.sqrt(end.var(axis=0).sum()) < _CLOSED_RADIUS + 2 * spacing:
+            first, last = (gap, last) if gap < scrap else (first, min(last, gap))
+    return points[first:last]
 
 
 def find_tips(tube: Tube) -> tuple[Float[np.ndarray, "2"], float]:
@@ -33,7 +57,8 @@ def find_tips(tube: Tube) -> tuple[Float[np.ndarray, "2"], float]:
     opening = np.minimum(radius[:, :3].mean(axis=1) - spacing - tube.noise, dome).clip(0, 1)
     hidden = _OPENING_WEIGHT * opening
     beyond = _SLENDERNESS_WEIGHT * slenderness + _CONE_WEIGHT * cone - _FLATNESS_WEIGHT * flatness
-    beyond = np.maximum(beyond + hidden, -3 * tube.noise)
+    overshoot = max(tube.noise - _QUIET_NOISE * spacing, 0)
+    beyond = np.maximum(beyond + hidden - overshoot, -3 * tube.noise)
     return along[:, 0] + beyond * [-1, 1], float(hidden.max())
 
 

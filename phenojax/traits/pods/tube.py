@@ -52,6 +52,7 @@ class Tube:
     coefficients: Float[np.ndarray, " coefficients"]
     size: int  # coefficients in the radius and in the ratio
     noise: float  # robust spread of the points about the surface
+    misfit: float  # the part of that which is shared by neighbouring points, and so is no noise
 
     def sections(self, along: Float[np.ndarray, " places"]) -> Float[np.ndarray, "5 places"]:
         """The centre's two offsets, one semi-axis, the other's ratio to it, and the twist."""
@@ -166,7 +167,12 @@ def _refine(
         if failed:
             raise np.linalg.LinAlgError("The points do not outline a tube.")
         coefficients = coefficients + step
-    return Tube(spine, local, span, coefficients, size, noise)
+
+    # Eight sectors around, in each of eight stretches along.
+    place = interval // (_PROFILE_STEPS // 8) * 8 + 4 * (c > 0) + 2 * (s > 0) + (c * c > s * s)
+    sums, counts = np.bincount(place, distance.clip(-0.5, 0.5)), np.bincount(place)
+    shared = (sums * sums / np.maximum(counts, 1) - noise**2 * (counts > 0)).sum() / len(place)
+    return Tube(spine, local, span, coefficients, size, noise, math.sqrt(max(shared, 0)))
 
 
 def _outline_terms(

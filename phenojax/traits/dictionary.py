@@ -1,0 +1,47 @@
+"""The trait dictionary as Markdown; `python -m phenojax.traits.dictionary PAGE` renews it."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from phenojax.traits.flags import ORGAN_FLAGS, PLANT_FLAGS, SERIES_FLAGS
+from phenojax.traits.table import ORGAN_TRAITS, PLANT_TRAITS, SERIES_TRAITS
+
+_START = "<!-- Generated: python -m phenojax.traits.dictionary docs/traits.md -->\n"
+_END = "<!-- End of the generated part. -->\n"
+
+
+def renewed(page: str) -> str:
+    """The page with the current dictionary between its two markers."""
+    sections = []
+    for file, traits, flags in (
+        ("plants.csv", PLANT_TRAITS, PLANT_FLAGS),
+        ("organs.csv", ORGAN_TRAITS, ORGAN_FLAGS),
+        ("series.csv", SERIES_TRAITS, SERIES_FLAGS),
+    ):
+        rows = [
+            (
+                f"`{each.name}`",
+                each.unit,
+                each.method,
+                each.checked_on,
+                ", ".join(each.ontology_ids),
+            )
+            for each in traits
+        ]
+        sections += [
+            f"## `{file}`\n",
+            _table(("Column", "Unit", "Method", "Checked on", "Crop Ontology"), rows),
+            _table(("Flag", "Meaning"), ((f"`{name}`", text) for name, text in flags.items())),
+        ]
+    before, after = page[: page.index(_START)], page[page.index(_END) :]
+    return before + "\n".join([_START, *sections, after])
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [headings, ["---"] * len(headings), *rows])
+
+
+if __name__ == "__main__":
+    path = Path(sys.argv[1])
+    path.write_text(renewed(path.read_text(encoding="utf-8")), encoding="utf-8")

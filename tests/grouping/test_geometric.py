@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+
+from benchmarks.organ_shapes import boll, leaf, touching_pods
+from phenojax.grouping.geometric import group_organs
+from phenojax.io import find_scans, read_scan
+from phenojax.io.classes import BOLL, BUD, LEAF, POD, STANDARD_CLASSES, STEM
+from phenojax.metrics.organs import coverage_and_counts, overlaps
+
+
+def group(parts, class_id):
+    truth = np.repeat(np.arange(len(parts)) + 1, [len(part) for part in parts])
+    found = group_organs(np.vstack(parts), np.full(len(truth), class_id), None, STANDARD_CLASSES)
+    return coverage_and_counts([overlaps(truth, found, None)])
+
+
+def sheet(rng, count, size):
+    return rng.uniform(0, 1, (count, 3)) * size
+
+
+def test_given_instances_are_kept_and_made_unique():
+    rng = np.random.default_rng(0)
+    points = np.vstack([rng.normal(size=(6, 3)), boll(rng).points + 99])
+    classes = np.append([STEM, LEAF, LEAF, POD, POD, POD], np.full(2000, BOLL))
+    given = np.append([7, 7, 40, 7, 2, -1], np.zeros(2000, int))
+    found = group_organs(points, classes, given, STANDARD_CLASSES)
+    assert list(found[:6]) == [42, 7, 40, 41, 2, 0]
+    assert set(found[6:]) == {43}
+
+
+@pytest.mark.parametrize("count", [400, 20_000])
+def test_leaves_that_touch_part_and_folded_ones_do_not(count):
+    rng = np.random.default_rng(1)
+    flat, upright = sheet(rng, count, [60, 40, 0]), sheet(rng, count, [0, 40, 60])
+    parts = [flat, upright + np.array([59, 37, 0]), leaf(rng, count, kind="lobed").points + 300]
+    scores = group(parts, LEAF)
+    assert scores["count_rmse"] == 0
+    assert scores["mcov"] > 92
+
+
+def test_touching_pods():
+    rng = np.random.default_rng(2)
+    scores = group([pod + 100 * at for at in range(4) for pod in touching_pods(rng, 3)], POD)
+    assert scores["count_rmse"] <= 1
+    assert scores["mcov"] > 80
+
+
+def test_order_unit_and_repeated_points_change_nothing():
+    rng = np.random.default_rng(3)
+    points = np.vstack([leaf(rng, 300).points + 45 * at for at in range(4)])
+    order = np.tile(rng.permutation(len(points)), 2)
+    first, second = (
+        group_organs(each, np.full(len(each), LEAF), None, STANDARD_CLASSES)
+        for each in (points, points[order] / 1000)
+    )
+    assert np.array_equal(first[order], second)
+
+
+def test_specks_are_not_organs_but_a_small_bud_is():
+    rng = np.random.default_rng(4)
+    blade = sheet(rng, 60_000, [200, 200, 0.2])
+    classes = np.full(len(blade), LEAF)
+    spots = KDTree(blade).query([[50, 50, 0], [150, 60, 0], [90, 150, 0]], 50)[1]
+    classes[spots] = [[BUD], [BOLL], [POD]]
+    classes[rng.random(len(blade)) < 0.01] = BUD
+    bud = rng.normal(size=(75, 3))
+    bud = 2 * bud / np.linalg.norm(bud, axis=1, keepdims=True) + [100, 100, 2.5]
+    classes = np.append(classes, np.full(len(bud), BUD))
+    found = group_organs(np.vstack([blade, bud]), classes, None, STANDARD_CLASSES)
+    assert set(found[classes != LEAF]) - {0} == set(found[-75:]) - {0} == {2}
+
+
+@pytest.mark.parametrize("class_id", [LEAF, BUD, POD])
+@pytest.mark.parametrize("count", [0, 1, 6, 30_000])
+def test_degenerate_clouds(class_id, count):
+    for points in (np.ones((count, 3)), np.outer(np.arange(count), [1.0, 0, 0])):
+        assert group_organs(points, np.full(count, class_id), None, STANDARD_CLASSES).shape == (
+            count,
+        )
+
+
+def test_real_seedlings(shared):
+    found = []
+    for scan in find_scans([shared / "data" / "seedlings"]):
+        if scan.split == "val":
+            cloud = read_scan(scan)
+            organs = group_organs(cloud.points, cloud.classes, None, scan.classes)
+            leaves = cloud.classes == LEAF
+            found.append(overlaps(cloud.instances[leaves], organs[leaves], None))
+    assert coverage_and_counts(found)["mcov"] > 86
