@@ -22,7 +22,7 @@ from phenojax.traits.stems import StemTraits, measure_stems
 
 POINTS = 600_000
 MATCH_MM = 20.0
-FIRST_SEED = 1000  # the method was developed on lower seeds
+FIRST_SEED = 2000  # the method was developed on lower seeds
 SCAN = {"noise_mm": 0.15, "hole_share": 0.03, "gap_share": 0.05}
 STAGES = (
     ("soybean", "mature"),

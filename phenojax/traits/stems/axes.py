@@ -77,8 +77,9 @@ def _continuation(
     labelled: Float[np.ndarray, " rings"],
 ) -> int:
     """The way out of a fork that is straightest and thickest, and carries most."""
-    longest = max(tree.reach[ring] for ring in ways)
-    ways = [ring for ring in ways if tree.reach[ring] >= min(longest / 2, 3 * tree.step)]
+    if len(ways) > 1:
+        longest = max(tree.reach[ring] for ring in ways)
+        ways = [ring for ring in ways if tree.reach[ring] >= min(longest / 2, 3 * tree.step)]
     if len(ways) == 1:
         return ways[0]
     arriving = tree.centres[behind[-2:][0]] - tree.centres[behind[-_LOOK_RINGS:][0]]

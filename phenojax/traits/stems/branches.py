@@ -7,10 +7,10 @@ from jaxtyping import Float, Int
 
 from phenojax.geometry.neighbours import nearest
 from phenojax.geometry.polylines import arc_lengths, turns
-from phenojax.traits.stems.apex import find_joint
 from phenojax.traits.stems.axes import Axis
 from phenojax.traits.stems.bearing import Bearing
 from phenojax.traits.stems.forks import Fork
+from phenojax.traits.stems.joints import find_joint
 from phenojax.traits.stems.sample import StemSample
 from phenojax.traits.stems.tree import StemTree
 

@@ -118,7 +118,7 @@ def test_a_main_stem_label_wins_over_a_thicker_branch():
 def test_bare_nodes_are_found_by_their_swelling(crop, stage):
     settings = {"noise_mm": 0.15}
     scan = simulate_plant(
-        crop, 1, stage=stage, points=150_000, scanner="ideal", scanner_settings=settings
+        crop, 1, stage=stage, points=600_000, scanner="ideal", scanner_settings=settings
     )
     found = measure(scan.cloud.points, scan.cloud.classes, scan.cloud.instances)
     assert abs(found.node_count - scan.plant_truth["node_count"]) <= 1
