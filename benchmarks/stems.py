@@ -63,7 +63,10 @@ def score_real(folder: Path, split: str) -> None:
         assert cloud.classes is not None
         frame = Frame.around(cloud.points, np.asarray(scan.up), scan.mm_per_unit)
         rows = [row for row in manual if row["file"] == scan.file]
-        true = np.array([[row[key] for key in (*"xyz", "angle_deg")] for row in rows], float)
+        # A junction whose place was not recorded cannot be matched, and counts as missed.
+        true = np.array(
+            [[row[key] or "nan" for key in (*"xyz", "angle_deg")] for row in rows], float
+        )
         true[:, :3] = frame.to_upright(true[:, :3])
         points, instances = frame.to_upright(cloud.points), np.zeros(len(cloud), int)
         stems = measure_stems(points, cloud.classes, instances, scan.classes, scaled=True)

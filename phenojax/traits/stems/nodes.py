@@ -2,7 +2,7 @@
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy.ndimage import gaussian_filter1d, grey_opening, maximum_filter1d, median_filter
+from scipy.ndimage import gaussian_filter1d, grey_opening, maximum_filter1d, percentile_filter
 
 from phenojax.geometry.polylines import arc_lengths, project
 from phenojax.traits.stems.axes import Axis
@@ -14,7 +14,8 @@ from phenojax.traits.stems.sample import StemSample
 _SECTIONS_PER_STEP = 3
 _MAX_POINTS = 16_000
 _MIN_SWELLING = 0.03  # of the radius
-_ROUGHNESS = 3.0  # a swelling counts in full from this many times the stem's ordinary bumps
+_ROUGHNESS = 4.0  # a swelling counts in full from this many times the stem's ordinary bumps
+_CLEAREST_SWELLING = 2.0  # times its weight: enough to be sure with no other sign
 _FULL_COLLAR = 0.2  # points just outside the wall, over those on it
 
 # A sign scores up to its weight. Where they add up to `_SURE`, there is a node.
@@ -84,16 +85,16 @@ def _spaced(
 
 
 def _swelling(stem: Tube, sections: Sections, width: float) -> Float[np.ndarray, " sections"]:
-    """From 0 to 1: how clearly the radius rises above its surroundings, noise and roughness."""
+    """How clearly the radius rises above its surroundings, noise and roughness."""
     along, fitted = arc_lengths(stem.line), sections.is_round
     radius = np.interp(along, along[fitted], np.log(sections.radii[fitted]))
     # A thin, sparse or half-hidden stretch is noisier than the rest.
-    noise = 0.6 * median_filter(np.abs(np.diff(radius[fitted], 2)), 25, mode="mirror")
+    noise = percentile_filter(np.abs(np.diff(radius[fitted], 2)), 30, 41, mode="mirror")
     noise = np.interp(along, along[fitted][1:-1], noise)
     noise *= 1 + 2 * np.linalg.norm(sections.centroids - sections.centres, axis=1) / stem.radii
     rise = _above_surroundings(radius, width)
     floor = np.maximum(max(_MIN_SWELLING, _ROUGHNESS * np.quantile(rise, 0.6)), 4 * noise)
-    return np.minimum(rise / floor / 1.5, 1)
+    return np.minimum(rise / floor / 1.5, _CLEAREST_SWELLING)
 
 
 def _collar(
