@@ -10,6 +10,7 @@ _PUBLIC = {
     "InputError": "errors",
     "analyze": "batch.analyze",
     "evaluate": "batch.evaluate",
+    "inspect": "batch.inspect",
     "load_model": "model",
     "measure": "batch.measure",
     "read": "io",

@@ -48,7 +48,8 @@ def write_toy_folder(folder, splits=("train",) * 4 + ("val", "test"), table=TOY_
     rows = []
     for seed, split in enumerate(splits):
         io.write_ply(folder / f"toy_{seed}.ply", toy_plant(seed))
-        rows.append({"file": f"toy_{seed}.ply", "plant": f"00{seed}", "unit": "mm", "split": split})
+        cells = {"plant": f"00{seed}", "unit": "mm", "split": split, "up": "z"}
+        rows.append({"file": f"toy_{seed}.ply"} | cells)
     io.write_table(folder / "samples.csv", list(rows[0]), rows)
     io.write_class_table(folder, table)
     return folder

@@ -1,13 +1,15 @@
 """Scoring a model on labelled scans."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
+from phenojax.batch.labelling import label_with_model, predicted_classes
 from phenojax.batch.options import FrameOptions, Inputs
-from phenojax.batch.pipeline import frame_of, report_failure
+from phenojax.batch.pipeline import report_failure
 from phenojax.datasets.splits import SPLITS, split_by_plant
 from phenojax.errors import InputError
 from phenojax.io.labelled import common_class_table, read_labelled
@@ -42,19 +44,21 @@ def evaluate(
     if not scans:
         raise InputError(f"no scan is in the {split} split; --split=all scores every one")
     loaded = model if isinstance(model, Model) else load_model(model)
-    scores = LabelScores(common_class_table(scans), loaded.card.class_table)
+    table = predicted_classes(loaded) if loaded.card.heads.labels_points else {}
+    scores = LabelScores(common_class_table(scans), table)
     failed = []
     for scan in tqdm(scans, unit="scan", disable=None):
         try:
             cloud = read_labelled(scan)
-            points = frame_of(scan, cloud).to_upright(cloud.points)
-            predicted = loaded.predict(
-                points, grouping="none" if cloud.instances is None else grouping
-            )
+            method = "none" if cloud.instances is None else grouping
+            _, found = label_with_model(loaded, method, replace(scan, period=None), cloud)
         except InputError as error:
             failed.append({"file": scan.file, "message": report_failure(scan, error)})
             continue
         assert cloud.classes is not None
         instances = 0 * cloud.classes if cloud.instances is None else cloud.instances
+        predicted = found._replace(
+            classes=found.classes[: len(cloud)], instances=found.instances[: len(cloud)]
+        )
         scores.add(Labels(cloud.classes, instances, period=scan.period), predicted)
     return {"split": split} | scores.summary() | {"failed": failed}

@@ -1,17 +1,18 @@
 """Labelled clouds to traits, with no network."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
 
 from phenojax import io
 from phenojax.batch.options import FrameOptions, Inputs
 from phenojax.batch.pipeline import Pipeline
+from phenojax.batch.staging import Staged, stage
 from phenojax.grouping.geometric import group_organs
+from phenojax.io.classes import BACKGROUND, STANDARD_CLASSES
 from phenojax.io.labelled import common_class_table, read_labelled
 from phenojax.io.labels import Labels
 from phenojax.io.layouts import renumbered, standard_ids
@@ -30,18 +31,21 @@ def measure(
     scans = options.scans(inputs)
     given = common_class_table(scans)
     table = renumbered(given)
+    if any(scan.crop_box for scan in scans):
+        table |= {BACKGROUND: STANDARD_CLASSES[BACKGROUND]}
 
-    def read(scan: io.Scan) -> io.Cloud:
+    def label(scan: io.Scan) -> tuple[io.Cloud, Staged, Labels]:
         cloud = read_labelled(scan)
+        staged = stage(scan, cloud, find_background=False)
         classes = np.full(len(cloud), io.UNLABELLED, np.int32)
         for own, standard in standard_ids(given).items():
             classes[cloud.classes == own] = standard
-        return replace(cloud, classes=classes)
+        classes = np.where(staged.background, BACKGROUND, classes[staged.vertex])
+        kept = (
+            None if cloud.instances is None else cloud.instances[staged.vertex] * ~staged.background
+        )
+        instances = group_organs(staged.points, classes, kept, table)
+        return cloud, staged, Labels(classes, instances, period=scan.period)
 
-    def label(scan: io.Scan, cloud: io.Cloud, points: Float[np.ndarray, "points 3"]) -> Labels:
-        assert cloud.classes is not None
-        instances = group_organs(points, cloud.classes, cloud.instances, table)
-        return Labels(cloud.classes, instances, period=scan.period)
-
-    pipeline = Pipeline(read, label, table, chosen)
+    pipeline = Pipeline(label, table, chosen)
     return pipeline.run(scans, out, {"command": "measure"} | asdict(options))

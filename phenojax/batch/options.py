@@ -19,32 +19,40 @@ Inputs = str | Path | Sequence[str | Path]
 class FrameOptions:
     unit: str | None = None
     scale: float | None = None  # mm per unit
-    up: str = "z"
+    pot_diameter: float | None = None  # of its rim, in mm
+    up: str = "auto"
+    crop_box: str | None = None  # XMIN,YMIN,ZMIN,XMAX,YMAX,ZMAX
 
     def scans(self, inputs: Inputs) -> list[io.Scan]:
         """The scans in `inputs`, with these settings where their sheet has none."""
-        if self.unit is not None and self.scale is not None:
-            raise InputError("give only one of --unit and --scale")
-        if self.scale is not None and not 0 < self.scale < math.inf:
-            raise InputError(f"--scale: {self.scale} must be a number above 0")
-        up = io.parse_up(self.up)
+        if sum(each is not None for each in (self.unit, self.scale, self.pot_diameter)) > 1:
+            raise InputError("give only one of --unit, --scale and --pot-diameter")
+        for option, value in (("--scale", self.scale), ("--pot-diameter", self.pot_diameter)):
+            if value is not None and not 0 < value < math.inf:
+                raise InputError(f"{option}: {value} must be a number above 0")
+        up = None if self.up.lower() == "auto" else io.parse_up(self.up)
+        box = None if self.crop_box is None else io.parse_box(self.crop_box)
         mm_per_unit = self.scale if self.unit is None else parse_unit(self.unit)
         source = "unit" if self.unit else "scale" if self.scale else ""
-        scans = io.find_scans([inputs] if isinstance(inputs, str | Path) else inputs)
+
+        scans, unscaled = [], 0
+        for scan in io.find_scans([inputs] if isinstance(inputs, str | Path) else inputs):
+            if not scan.mm_per_unit and not scan.pot_diameter_mm:
+                unscaled += 1
+                scan = replace(
+                    scan,
+                    mm_per_unit=mm_per_unit,
+                    scale_source=source,
+                    pot_diameter_mm=self.pot_diameter,
+                )
+            given = None if scan.auto_up else scan.up or up
+            scans.append(replace(scan, up=given, crop_box=scan.crop_box or box))
         if not scans:
             raise InputError("no input was given")
-        if self.scale and (unscaled := sum(not scan.mm_per_unit for scan in scans)) > 1:
+        if self.scale and unscaled > 1:
             _log.warning(
                 "One --scale serves %d scans. Photo reconstructions each have their own: "
                 "give those a `scale` column in the sample sheet",
                 unscaled,
             )
-        return [
-            replace(
-                scan,
-                up=scan.up or up,
-                mm_per_unit=scan.mm_per_unit or mm_per_unit,
-                scale_source=scan.scale_source or source,
-            )
-            for scan in scans
-        ]
+        return scans

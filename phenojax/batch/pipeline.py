@@ -7,26 +7,27 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
 from tqdm import tqdm
 
 from phenojax import io
+from phenojax.batch.staging import Staged
 from phenojax.errors import InputError
-from phenojax.geometry.frame import Frame
 from phenojax.io.labels import Labels
 from phenojax.results.folder import ResultsFolder
 from phenojax.results.tables import Results, ScanResult
 from phenojax.traits import measure_plant
 
 _log = logging.getLogger(__name__)
+# From a seedling just out of the ground to well above the tallest plants.
+_HEIGHTS_MM = {"soybean": (20, 2000), "cotton": (20, 2500)}
+_ANY_HEIGHT_MM = (10, 5000)
 
 
 @dataclass(frozen=True)
 class Pipeline:
     """`analyze` and `measure` differ only in where `label` gets its labels."""
 
-    read: Callable[[io.Scan], io.Cloud]
-    label: Callable[[io.Scan, io.Cloud, Float[np.ndarray, "points 3"]], Labels]
+    label: Callable[[io.Scan], tuple[io.Cloud, Staged, Labels]]
     class_table: io.ClassTable
     methods: Mapping[str, str]
     crop: str | None = None
@@ -45,10 +46,8 @@ class Pipeline:
         return folder.write_tables(results)
 
     def _process(self, scan: io.Scan) -> tuple[io.Cloud, ScanResult]:
-        cloud = self.read(scan)
-        frame = frame_of(scan, cloud)
-        points = frame.to_upright(cloud.points)
-        classes, instances, _, period = self.label(scan, cloud, points)
+        cloud, staged, (classes, instances, _, period) = self.label(scan)
+        scan, frame, points = staged.scan, staged.frame, staged.points
         measured = measure_plant(
             points,
             classes,
@@ -64,15 +63,12 @@ class Pipeline:
             place = frame.to_input(np.array([organ[axis] for axis in "xyz"])).tolist()
             organs.append(organ | dict(zip("xyz", place, strict=True)))
         traits = measured.plant | ({"growth_period": period} if period else {})
-        flags = [*measured.flags, *(["duplicate_scan"] if scan.duplicate_of else [])]
-        labelled = replace(cloud, classes=classes, instances=instances)
+        flags = [*staged.flags, *measured.flags, *(["duplicate_scan"] if scan.duplicate_of else [])]
+        lowest, highest = _HEIGHTS_MM.get(self.crop or "", _ANY_HEIGHT_MM)
+        if not lowest <= traits.get("plant_height_mm", lowest) <= highest:
+            flags.append("likely_wrong_unit")
+        labelled = replace(cloud, classes=classes[: len(cloud)], instances=instances[: len(cloud)])
         return labelled, ScanResult(scan, flags=flags, traits=traits, organs=organs)
-
-
-def frame_of(scan: io.Scan, cloud: io.Cloud) -> Frame:
-    if not len(cloud):
-        raise InputError("it has no finite points")
-    return Frame.around(cloud.points, np.array(scan.up), scan.mm_per_unit or 1.0)
 
 
 def report_failure(scan: io.Scan, error: Exception) -> str:

@@ -73,7 +73,10 @@ def _parser() -> argparse.ArgumentParser:
     validate.add_argument("results", metavar="RESULTS", help="a results folder")
     validate.add_argument("manual", metavar="MANUAL.csv", help="values under the results' names")
 
-    for each in (evaluate, validate):
+    inspect = command("inspect", "tell what a file holds")
+    inspect.add_argument("file", metavar="FILE")
+
+    for each in (evaluate, validate, inspect):
         each.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
     return parser
 
@@ -83,7 +86,9 @@ def _add_frame(parser: argparse.ArgumentParser) -> None:
     scale = frame.add_mutually_exclusive_group()
     scale.add_argument("--unit", metavar="mm|cm|m", help="the unit of the coordinates")
     scale.add_argument("--scale", type=float, metavar="MM_PER_UNIT")
-    frame.add_argument("--up", metavar="x|y|z|-x|-y|-z|X,Y,Z", help="default: z")
+    scale.add_argument("--pot-diameter", type=float, metavar="MM", help="across its rim, outside")
+    frame.add_argument("--up", metavar="auto|x|y|z|-x|-y|-z|X,Y,Z", help="default: auto")
+    frame.add_argument("--crop-box", metavar="XMIN,YMIN,ZMIN,XMAX,YMAX,ZMAX", help="what to keep")
 
 
 def _add_simulation(parser: argparse.ArgumentParser) -> None:
@@ -93,7 +98,7 @@ def _add_simulation(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="DIR")
     parser.add_argument("--stage", metavar="NAME", help="default: drawn for each plant")
     parser.add_argument("--points", type=int, help="in each scan")
-    parser.add_argument("--scanner", metavar="NAME", help="photogrammetry, nerf or lidar")
+    parser.add_argument("--scanner", metavar="NAME", help="photogrammetry, nerf, lidar or ideal")
     parser.add_argument("--pot", action="store_true", help="add a pot and its surroundings")
     parser.add_argument("--pose", metavar="NAME", help="default: upright")
     parser.add_argument("--scale", dest="mm_per_unit", type=float, metavar="MM_PER_UNIT")

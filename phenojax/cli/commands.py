@@ -42,6 +42,13 @@ def _validate(as_json: bool = False, **arguments: Any) -> int:
     return 0
 
 
+def _inspect(as_json: bool = False, **arguments: Any) -> int:
+    facts = phenojax.inspect(**arguments)
+    lines = (f"{name:18} {value}" for name, value in facts.items() if value is not None)
+    print(json.dumps(facts, indent=2) if as_json else "\n".join(lines))
+    return 0
+
+
 def _report(results: "Results") -> int:
     failed = len(results.failed)
     print(
@@ -57,4 +64,5 @@ COMMANDS: dict[str, Callable[..., int]] = {
     "train": _train,
     "simulate": _simulate,
     "validate": _validate,
+    "inspect": _inspect,
 }

@@ -18,6 +18,7 @@ from phenojax.errors import InputError
 from phenojax.geometry.sampling import MIN_POINTS
 from phenojax.io.classes import STANDARD_CLASSES
 from phenojax.io.labelled import common_class_table, read_labelled
+from phenojax.scene import scene_of
 
 _log = logging.getLogger(__name__)
 _PARALLEL_FROM = 32  # plants; fewer do not repay starting processes
@@ -27,7 +28,7 @@ _PARALLEL_FROM = 32  # plants; fewer do not repay starting processes
 class Folder:
     path: str
     weight: float = 1.0
-    up: str = ""  # for scans whose sheet does not say
+    up: str = "auto"  # for scans whose sheet does not say
     credit: str = "not stated"
     licence: str = "not stated"
 
@@ -50,7 +51,9 @@ class Folder:
         for split, scans in self._splits.items():
             for scan in scans:
                 digest.update(
-                    repr((split, scan.file, self._up(scan), scan.period, scan.layout)).encode()
+                    repr(
+                        (split, scan.file, self._given_up(scan), scan.period, scan.layout)
+                    ).encode()
                 )
                 parts = sorted(scan.path.rglob("*")) if scan.path.is_dir() else [scan.path]
                 for part in filter(Path.is_file, parts):
@@ -67,27 +70,22 @@ class Folder:
             cloud = read_labelled(scan)
             if len(cloud) < MIN_POINTS:
                 raise InputError(f"{scan.path}: {len(cloud)} points; a plant needs {MIN_POINTS}")
-            yield make_record(
-                cloud, np.array(self._up(scan)), self.class_table, split == "train", scan.period
-            )
+            up = np.array(self._given_up(scan) or _found_up(scan, cloud))
+            yield make_record(cloud, up, self.class_table, split == "train", scan.period)
 
-    def _up(self, scan: io.Scan) -> tuple[float, float, float]:
-        return scan.up or io.parse_up(self.up or "z")
+    def _given_up(self, scan: io.Scan) -> tuple[float, float, float] | None:
+        if scan.up or scan.auto_up or self.up == "auto":
+            return scan.up
+        return io.parse_up(self.up)
 
     @cached_property
     def _splits(self) -> dict[str, list[io.Scan]]:
         scans = io.find_scans([self.path])
         if problems := [scan.problem for scan in scans if scan.problem]:
             raise InputError("\n".join(problems))
-        skipped = [s.file for s in scans if "up" in s.cells and not s.up and not self.up]
-        if skipped:
-            _log.warning("%s: skipping rows with no `up`: %s", self.path, ", ".join(skipped))
-        splits = {
-            split: [scan for scan in members if scan.file not in skipped]
-            for split, members in split_by_plant(scans).items()
-        }
+        splits = split_by_plant(scans)
         if not splits["train"]:
-            raise InputError(f"{self.path}: no scan is left for the train split")
+            raise InputError(f"{self.path}: no scan is in the train split")
         return splits
 
 
@@ -140,3 +138,13 @@ class Simulated:
 
 
 Source = Folder | Simulated
+
+
+def _found_up(scan: io.Scan, cloud: io.Cloud) -> list[float]:
+    try:
+        scene = scene_of(cloud)
+    except InputError as error:
+        raise InputError(f"{scan.path}: {error}") from error
+    if "up_doubtful" in scene.flags:
+        _log.warning("%s: its up direction is a guess. Give it in the sheet's `up`", scan.path)
+    return scene.up.tolist()

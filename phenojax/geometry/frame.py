@@ -20,8 +20,13 @@ class Frame:
     def around(
         cls, points: Float[np.ndarray, "points 3"], up: Float[np.ndarray, "3"], scale: float = 1.0
     ) -> Frame:
-        origin = np.array([np.median(column) for column in points.T])
-        return cls(origin, rotation_to_z(up), scale)
+        """x and y follow the points' own shape, so a turned or mirrored copy lands in one place."""
+        origin, rotation = np.ones(len(points)) @ points / len(points), rotation_to_z(up)
+        level = rotation[:2] @ (points - origin).T
+        axes = np.linalg.eigh(level @ level.T)[1].T
+        along = axes @ level
+        axes[np.einsum("ij,ij,ij->i", along, along, along) < 0] *= -1
+        return cls(origin, np.vstack([axes @ rotation[:2], rotation[2]]), scale)
 
     def to_upright(self, points: Float[np.ndarray, "*points 3"]) -> Float[np.ndarray, "*points 3"]:
         return (points - self.origin) @ (self.rotation.T * self.scale)

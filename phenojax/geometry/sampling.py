@@ -8,7 +8,7 @@ from jaxtyping import Float, Int
 from phenojax.geometry.farthest import farthest_order
 from phenojax.geometry.neighbours import group_means, nearest
 from phenojax.geometry.outliers import inliers
-from phenojax.geometry.voxels import voxel_means, voxel_size_for
+from phenojax.geometry.voxels import voxel_count, voxel_means, voxel_size_for
 
 MIN_POINTS = 100  # fewer show no plant
 _SUPPORT_PER_SAMPLE = 5
@@ -59,7 +59,8 @@ def support_points(
     """
     points = in_plant_radii(points)
     enough = _SUPPORT_PER_SAMPLE * budget
-    size = voxel_size_for(points, enough) if len(points) > 1.5 * enough else _SAME_POINT
+    dense = voxel_count(points, _SAME_POINT) > 1.5 * enough
+    size = voxel_size_for(points, enough) if dense else _SAME_POINT
     support, voxel = voxel_means(points, max(size, _SAME_POINT))
     # Neighbours that are close in memory make every later search and gather faster.
     order = np.argsort(voxel_means(support, _LOCALITY_CELL)[1], kind="stable")

@@ -26,12 +26,16 @@ def voxel_size_for(points: Float[np.ndarray, "points 3"], count: int) -> float:
     extent = max(float(np.abs(points).mean()), np.finfo(np.float32).tiny)
     size = 6 * extent / np.sqrt(count)
     for _ in range(_SEARCH_STEPS):
-        keys = np.sort(_voxel_keys(points, size))
-        ratio = (np.count_nonzero(keys[1:] != keys[:-1]) + 1) / count
+        ratio = voxel_count(points, size) / count
         if abs(ratio - 1) < _COUNT_TOLERANCE:
             break
         size = max(size * np.sqrt(ratio), extent * 1e-4)  # surfaces fill voxels as size^-2
     return float(size)
+
+
+def voxel_count(points: Float[np.ndarray, "points 3"], size: float) -> int:
+    keys = np.sort(_voxel_keys(points, size))
+    return int(np.count_nonzero(keys[1:] != keys[:-1])) + 1
 
 
 def _voxel_keys(points: Float[np.ndarray, "points 3"], size: float) -> Int[np.ndarray, " points"]:

@@ -1,3 +1,4 @@
 """The names that `--grouping` takes."""
 
-GROUPINGS = ("learned", "geometry", "region_growing", "none")
+GEOMETRIC = ("region_growing", "plain_region_growing", "euclidean", "kmeans")
+GROUPINGS = ("learned", *GEOMETRIC, "none")

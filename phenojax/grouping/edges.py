@@ -13,8 +13,8 @@ _DOUBTING_POINTS = 5  # join every organ's score with a zero, as a few points ag
 
 @dataclass(frozen=True)
 class EdgeGrouping:
-    merge_score: float = -0.05  # groups merge while edge probability - centre gap is above this
-    centre_weight: float = 1.0  # of the gap between centres, in organ radii
+    merge_score: float = 0.25  # groups merge while edge probability - centre gap is above this
+    centre_weight: float = 0.6  # of the gap between centres, in organ radii
     fragment_area: float = 2.5  # a group with fewer points than this x radius^2 is a fragment
     min_points: int = 3
     min_class_probability: float = 0.75  # a less certain group is not counted

@@ -52,7 +52,7 @@ def default_config(dataset: str) -> ConfigDict:
             "data": {
                 "dataset": dataset,
                 "path": "",
-                "up": "",
+                "up": "auto",
                 "credit": "not stated",
                 "licence": "not stated",
                 "more": (),

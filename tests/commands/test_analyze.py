@@ -21,7 +21,7 @@ def test_results_folder(toy_folder, toy_model, tmp_path):
     plants = rows(tmp_path / "plants.csv")
     assert [row["plant"] for row in plants] == [f"00{i}" for i in range(6)]
     first = plants[0]
-    assert list(first)[:5] == ["file", "plant", "unit", "split", "cloud"]
+    assert list(first)[:5] == ["file", "plant", "unit", "split", "up"]
     assert (first["status"], first["scale_source"]) == ("ok", "unit")
     assert float(first["plant_height_mm"]) == pytest.approx(HEIGHT_MM, rel=0.02)
     assert (first["leaf_count"], first["boll_count"]) == (str(LEAVES), str(BOLLS))

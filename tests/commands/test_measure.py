@@ -41,7 +41,7 @@ def test_measuring_the_clouds_again_gives_the_same_traits(scans, tmp_path):
 
 def test_a_filled_cell_wins_and_sheet_columns_never_pass_for_results(scans, tmp_path):
     (scans / "samples.csv").write_text("file,unit,leaf_count\ntoy_0.ply,cm,99\ntoy_1.ply,,98\n")
-    in_cm, in_mm = phenojax.measure(scans, tmp_path / "out", unit="mm").plants
+    in_cm, in_mm = phenojax.measure(scans, tmp_path / "out", unit="mm", up="z").plants
     heights = [row["plant_height_mm"] for row in (in_cm, in_mm)]
     assert heights == pytest.approx([10 * HEIGHT_MM, HEIGHT_MM], rel=0.02)
     assert (in_cm["sheet_leaf_count"], in_cm["leaf_count"]) == ("99", LEAVES)
@@ -81,7 +81,7 @@ def test_no_input_edited_cloud_or_foreign_table_is_overwritten(scans, tmp_path):
 def test_dated_scans_of_a_plant_make_a_series(scans, tmp_path):
     sheet = "file,plant,date,scale\ntoy_0.ply,007,2026-06-01,1\ntoy_1.ply,007,2026-06-11,2\n"
     (scans / "samples.csv").write_text(sheet)
-    phenojax.measure(scans, tmp_path / "out")
+    phenojax.measure(scans, tmp_path / "out", up="z")
     (row,) = io.read_table(tmp_path / "out" / "series.csv").rows
     assert row["plant"] == "007"
     assert float(row["height_growth_mm_per_day"]) == pytest.approx(HEIGHT_MM / 10, rel=0.05)

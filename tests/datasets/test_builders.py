@@ -9,6 +9,7 @@ from phenojax.datasets.builders import Cotton, PlantsConfig, Soybean
 from phenojax.datasets.label_space import SeenLabel, allowed_outputs, output_classes
 from phenojax.datasets.records import make_record
 from phenojax.datasets.sources import Folder
+from phenojax.simulation import simulate_plant
 from toy_plants import TOY_CLASSES, toy_plant, write_toy_folder
 
 
@@ -48,12 +49,14 @@ def test_names_never_told_apart_are_one_output_under_a_standard_id():
     assert output_classes(labels) == {0: names[1], 1: names[0], 8: names[2]}
 
 
-def test_rows_with_a_blank_up_are_skipped(tmp_path, caplog):
-    write_toy_folder(tmp_path, ["train"] * 3)
-    sheet = "file,up,split\ntoy_0.ply,z,train\ntoy_1.ply,,train\ntoy_2.ply,z,val\n"
-    (tmp_path / "samples.csv").write_text(sheet)
-    assert Folder(str(tmp_path)).count("train") == 1
-    assert Folder(str(tmp_path), up="z").count("train") == 2
+def test_a_blank_up_is_found(tmp_path):
+    plant = simulate_plant("cotton", 1, stage="defoliated", points=8000).cloud
+    io.write_ply(tmp_path / "hanging.ply", replace(plant, points=-plant.points))
+    (tmp_path / "samples.csv").write_text("file,up\nhanging.ply,\n")
+    for up, sign in (("auto", 1), ("z", -1)):
+        (record,) = Folder(str(tmp_path), up=up).records("train")
+        lowest = record.classes[np.argsort(sign * record.points[:, 2])[:30]]
+        assert (lowest == 2).mean() > 0.5  # the foot of the main stem
 
 
 def test_records_are_upright_with_organs_numbered_apart():

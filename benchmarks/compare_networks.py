@@ -1,0 +1,68 @@
+"""Trains networks at one budget, and prints their scores on `test` as a Markdown table.
+
+    python benchmarks/compare_networks.py --data=DIR [--steps=300] [--only=NAME,NAME]
+    python benchmarks/compare_networks.py --config=soybean_pvsegnet --only=pvsegnet --points=8192,10240
+
+Everything but the network is the same in each row: data, samples, augmentation, optimizer and
+steps. Finished runs under --workdir are reused.
+"""
+
+import argparse
+from pathlib import Path
+
+import phenojax
+
+NETWORKS = {
+    "point_unet": {"name": "point_unet"},
+    "resdgcnn": {"name": "resdgcnn"},
+    "dgcnn": {"name": "dgcnn"},
+    "pointnet": {"name": "pointnet"},
+    "pointnet2": {"name": "pointnet2"},
+    "pointnet2_ssg": {"name": "pointnet2_ssg"},
+    "pointnet2_msg": {"name": "pointnet2_msg"},
+    "pvsegnet": {"name": "pvsegnet"},
+    "pvsegnet_pvconv_only": {"name": "pvsegnet", "orientation": False},
+    "pvsegnet_oe_only": {"name": "pvsegnet", "pvconv": False},
+    "pvsegnet_neither": {"name": "pvsegnet", "pvconv": False, "orientation": False},
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--config", default="cotton")
+    parser.add_argument(
+        "--data", default="", help="a labelled folder; by default, simulated plants"
+    )
+    parser.add_argument("--steps", type=int, default=300)
+    parser.add_argument("--points", default="2048", help="one row for each")
+    parser.add_argument("--width", type=float, default=0.25, help="of the papers' networks")
+    parser.add_argument("--only", default=",".join(NETWORKS))
+    parser.add_argument("--workdir", type=Path, default=Path("runs/comparison"))
+    arguments = parser.parse_args()
+    budget = {"train.steps": arguments.steps, "train.minutes": 0, "train.validations": 1}
+    rows = []
+    for name in arguments.only.split(","):
+        network = NETWORKS[name]
+        if name != "point_unet":
+            network = network | {"width": arguments.width, "normals": True}
+        for points in map(int, arguments.points.split(",")):
+            overrides = budget | {"data.path": arguments.data, "sampling.points": points}
+            overrides |= {f"network.{key}": value for key, value in network.items()}
+            model = phenojax.train(
+                arguments.config, arguments.workdir / f"{name}_{points}", overrides
+            )
+            scores = model.card.scores["test"][0]
+            ious = (f"{each['iou']:.1f}" for each in scores["classes"].values())
+            rows.append([name, str(points), f"{scores['miou']:.1f}", *ious])
+    header = [
+        "Network",
+        "Points",
+        "mIoU",
+        *(name.replace("|", "\\|") for name in scores["classes"]),
+    ]
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(row)} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,16 @@
+"""Simulated cotton alone, with no time limit, so that any machine trains the same model.
+
+    python launch.py --config=configs/cotton_sim.py
+
+Its score on real scans is the measure of the simulator's realism. RESULT
+"""
+
+from ml_collections import ConfigDict
+
+from phenojax.training.config import load_config
+
+
+def get_config() -> ConfigDict:
+    config = load_config("cotton")
+    config.train.minutes = 0.0
+    return config

@@ -1,0 +1,56 @@
+"""A scan made ready to label and measure: upright, scaled, and told from its surroundings."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from phenojax import io
+from phenojax.errors import InputError
+from phenojax.geometry.frame import Frame
+from phenojax.geometry.mesh import densify
+from phenojax.scene import find_scene
+
+_MESH_POINTS = 100_000
+
+
+@dataclass(frozen=True)
+class Staged:
+    """The cloud's points come first; any more are samples of a coarse mesh's faces."""
+
+    scan: io.Scan  # with the up direction and scale that were found
+    frame: Frame
+    points: Float[np.ndarray, "points 3"]  # in `frame`
+    vertex: Int[np.ndarray, " points"]  # the point of the cloud that each one stands by
+    background: Bool[np.ndarray, " points"]
+    flags: tuple[str, ...]
+
+
+def stage(scan: io.Scan, cloud: io.Cloud, find_background: bool) -> Staged:
+    """Unless it is to be found, the background is only what lies outside the crop box."""
+    if not len(cloud):
+        raise InputError("it has no finite points")
+    points, vertex = densify(cloud.points, cloud.faces, _MESH_POINTS)
+    background = np.zeros(len(points), bool)
+    if scan.crop_box:
+        background = ((points < scan.crop_box[0]) | (points > scan.crop_box[1])).any(axis=1)
+        if background.all():
+            raise InputError("it has no points inside the crop box")
+    pot_diameter_mm = None if scan.mm_per_unit else scan.pot_diameter_mm
+    flags: tuple[str, ...] = ()
+    if find_background or pot_diameter_mm or not scan.up:
+        unseen = io.transparent_splats(cloud)[vertex]
+        scene = find_scene(points, scan.up, pot_diameter_mm, scan.crop_box, unseen)
+        x, y, z = scene.up.tolist()
+        scan = replace(scan, up=scan.up or (x, y, z))
+        if scene.mm_per_unit:
+            scan = replace(scan, mm_per_unit=scene.mm_per_unit, scale_source="pot")
+        background = scene.background if find_background else background
+        judged = (
+            scene.flags if find_background else set(scene.flags) & {"up_doubtful", "no_pot_rim"}
+        )
+        corrected = () if scan.base_offset_mm is None else ("base_unseen",)
+        flags = tuple(flag for flag in scene.flags if flag in judged and flag not in corrected)
+    plant = points.compress(~background, axis=0) if background.any() else points
+    frame = Frame.around(plant, np.array(scan.up), scan.mm_per_unit or 1.0)
+    return Staged(scan, frame, frame.to_upright(points), vertex, background, flags)

@@ -1,0 +1,63 @@
+"""Every network learns one batch, and survives export and reload."""
+
+import jax
+import numpy as np
+import pytest
+
+from phenojax import load_model
+from phenojax.datasets.augmentation import Augmentation
+from phenojax.datasets.records import make_record
+from phenojax.geometry.sampling import Sampling
+from phenojax.grouping.edges import EdgeGrouping
+from phenojax.model import Card, Model, OutputClass, save_model
+from phenojax.model.card import Heads
+from phenojax.nn import BACKBONES
+from phenojax.ops import compilation
+from phenojax.training.examples import ExampleMaker
+from phenojax.training.step import initial_state, make_optimizer, make_step
+from toy_plants import TOY_CLASSES, toy_plant
+
+RECORD = make_record(toy_plant(0), np.array([0, 0, 1]), TOY_CLASSES, thin=True, period=3)
+SMALL_UNET = {"widths": (16, 16), "encoder_blocks": (1, 1)}
+HEADS = {
+    "point_unet": Heads("pointgroup", period=True),
+    "pointnet": Heads("pointgroup"),
+    "pointnet2_classifier": Heads("none", period=True, labels_points=False),
+}
+
+
+@pytest.fixture(autouse=True)
+def _compile_quickly(monkeypatch):
+    options = compilation._options() | {"xla_backend_optimization_level": 0}
+    monkeypatch.setattr(compilation, "_options", lambda: options)
+
+
+@pytest.mark.parametrize("name", BACKBONES)
+def test_learns_one_batch_and_reloads(name, tmp_path):
+    architecture = {"name": name} | (SMALL_UNET if name == "point_unet" else {"width": 0.06})
+    classes = tuple(OutputClass(id_, names, id_ == 0) for id_, names in TOY_CLASSES.items())
+    sampling, heads = Sampling(points=128, samples=1), HEADS.get(name, Heads("none"))
+    card = Card("cotton", architecture, heads, classes, sampling, "learned", EdgeGrouping())
+    model = Model(card, None)
+    plain = Augmentation(crop_probability=0, thin_probability=0)
+    maker = ExampleMaker(model.network, sampling, [TOY_CLASSES], TOY_CLASSES, plain)
+    batch, _ = maker.sample(0, RECORD, np.random.default_rng(0))
+
+    optimizer = make_optimizer("adamw", 0.0)
+    state = initial_state(model.network, optimizer, batch.inputs, seed=0)
+    step, losses = make_step(model.network, optimizer), []
+    for _ in range(50):
+        state, terms = step(state, batch, 0.02, 1.0)
+        losses.append(jax.device_get(terms))
+    for term in {"class", "shift", "score", "period"} & losses[0].keys():
+        each = [row[term] for row in losses]
+        assert np.mean(each[-5:]) < 0.6 * max(each), term
+
+    model = model.replace(card, state.average)
+    save_model(model, tmp_path / "export")
+    reloaded = load_model(tmp_path / "export")
+    assert reloaded.digest() == model.digest()
+    assert reloaded.network == model.network
+    labels = reloaded.predict(RECORD.points.astype(float))
+    assert labels.period == (3 if heads.period else None)
+    assert set(labels.classes) <= (set(TOY_CLASSES) if heads.labels_points else {-1})
