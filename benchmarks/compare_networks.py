@@ -1,7 +1,7 @@
 """Trains networks at one budget, and prints their scores on `test` as a Markdown table.
 
     python benchmarks/compare_networks.py --data=DIR [--steps=300] [--only=NAME,NAME]
-    python benchmarks/compare_networks.py --config=soybean_pvsegnet --only=pvsegnet --points=8192,10240
+    python benchmarks/compare_networks.py --config=soybean_pvsegnet --points=8192,10240
 
 Everything but the network is the same in each row: data, samples, augmentation, optimizer and
 steps. Finished runs under --workdir are reused.

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import organ_shapes as shapes
@@ -30,7 +31,7 @@ from phenojax.traits.series import measure_series
 
 POINTS = 600_000
 FIRST_SEED = 1000  # the methods were developed on lower seeds
-SCANNER = {"scanner": "ideal", "scanner_settings": {"noise_mm": 0.15}}
+SCANNER: dict[str, Any] = {"scanner": "ideal", "scanner_settings": {"noise_mm": 0.15}}
 PAPER = {"pod_length": "shortest_path", "pod_width": "shortest_path"}
 
 Pairs = dict[str, list[tuple[float, float]]]  # measured and true values, by trait
@@ -135,6 +136,7 @@ def timing() -> None:
     for factor in (1, 10):
         leafy = simulate_plant("soybean", 0, stage="flowering", points=factor * POINTS, **SCANNER)
         for name, cloud in (("100 pods", _hundred_pods(factor * POINTS)), ("leafy", leafy.cloud)):
+            assert cloud.classes is not None and cloud.instances is not None
             group = partial(group_organs, cloud.points, cloud.classes, None, STANDARD_CLASSES)
             print(
                 f"{name}, {len(cloud):,} points, {cloud.instances.max()} organs: "
@@ -171,6 +173,7 @@ def _seconds(work: Callable[[], object]) -> float:
 
 
 def _measure(cloud: Cloud, crop: str | None = None) -> Measurements:
+    assert cloud.classes is not None and cloud.instances is not None
     return measure_plant(
         cloud.points, cloud.classes, cloud.instances, STANDARD_CLASSES, scaled=True, crop=crop
     )
@@ -180,7 +183,7 @@ def _test_scans(folder: Path) -> Iterator[tuple[Scan, Cloud]]:
     for scan in find_scans([folder]):
         if scan.split == "test":
             cloud = read_scan(scan)
-            frame = Frame.around(cloud.points, np.array(scan.up), scan.mm_per_unit)
+            frame = Frame.around(cloud.points, np.array(scan.up), scan.mm_per_unit or 1.0)
             yield scan, Cloud(frame.to_upright(cloud.points), cloud.classes, cloud.instances)
 
 
@@ -214,6 +217,7 @@ def _show(title: str, pairs: Pairs) -> None:
 def _show_grouping(title: str, clouds: list[Cloud], class_id: int) -> None:
     found = []
     for cloud in clouds:
+        assert cloud.classes is not None and cloud.instances is not None
         organs = group_organs(cloud.points, cloud.classes, None, STANDARD_CLASSES)
         rows = cloud.classes == class_id
         found.append(overlaps(cloud.instances[rows], organs[rows], None))

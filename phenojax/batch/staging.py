@@ -33,7 +33,7 @@ def stage(scan: io.Scan, cloud: io.Cloud, find_background: bool) -> Staged:
     points, vertex = densify(cloud.points, cloud.faces, _MESH_POINTS)
     background = np.zeros(len(points), bool)
     if scan.crop_box:
-        background = ((points < scan.crop_box[0]) | (points > scan.crop_box[1])).any(axis=1)
+        background |= ((points < scan.crop_box[0]) | (points > scan.crop_box[1])).any(axis=1)
         if background.all():
             raise InputError("it has no points inside the crop box")
     pot_diameter_mm = None if scan.mm_per_unit else scan.pot_diameter_mm

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ class PlantsConfig(tfds.core.BuilderConfig):
     sources: Sequence[Source | dict[str, Any]] = ()
 
 
-class Plants(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class Plants(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """Labelled plants from a weighted mix of sources. Each split lists the sources in turn."""
 
     VERSION = tfds.core.Version("1.0.0")
@@ -62,7 +62,8 @@ class Plants(tfds.core.GeneratorBasedBuilder, skip_registration=True):
             return source
         if "path" in source:
             return Folder(**source)
-        return Simulated(self.name, **source | {"stages": tuple(source.get("stages", ()))})
+        simulated = Simulated(self.name, **source)
+        return replace(simulated, stages=tuple(simulated.stages))
 
     def _info(self) -> tfds.core.DatasetInfo:
         def column(dtype: type, *width: int) -> tfds.features.Tensor:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -22,6 +22,7 @@ from phenojax.model.card import Card
 from phenojax.model.inputs import Inputs, network_inputs, period_code
 from phenojax.model.votes import Vote, learned_organs, poses
 from phenojax.nn import Segmenter, build_backbone
+from phenojax.nn.segmenter import Outputs
 
 _CARRIED_FROM = 3  # sample points that lend their probabilities to a point between them
 _START_STRIDE = 7919
@@ -41,7 +42,7 @@ class Model:
         )
 
         def forward(weights: Any, inputs: Inputs) -> tuple[Array, Any, Array | None]:
-            class_logits, organs, period_logits = network.apply(weights, *inputs)
+            class_logits, organs, period_logits = cast(Outputs, network.apply(weights, *inputs))
             period = None if period_logits is None else jax.nn.softmax(period_logits)
             return jax.nn.softmax(class_logits), organs, period
 

@@ -37,8 +37,8 @@ class PointNet(PaperBackbone):
     ) -> Features:
         mask = pyramid[0].mask
         local = SharedMLP(self.wide(64, 64))(self.inputs(points, pyramid[0]), mask)
-        cloud = GlobalPool(*self.wide(1024))(SharedMLP(self.wide(64, 128))(local, mask), mask)
-        x = FuseGlobal(*self.wide(512))(local, cloud, mask)
+        cloud = GlobalPool(self.wide(1024)[0])(SharedMLP(self.wide(64, 128))(local, mask), mask)
+        x = FuseGlobal(self.wide(512)[0])(local, cloud, mask)
         return Features(SharedMLP(self.wide(256, 128))(x, mask), cloud)
 
 
@@ -106,7 +106,7 @@ class PointNet2(PaperBackbone):
         mask = pyramid[-1].mask
         if self.global_stage:
             placed = SharedMLP(self.wide(256, 512))(jnp.concatenate([x, places[-1]], -1), mask)
-            cloud = GlobalPool(*self.wide(1024))(placed, mask)
+            cloud = GlobalPool(self.wide(1024)[0])(placed, mask)
         else:
             cloud = ops.masked_mean(x, mask)
         return self.decode(x, cloud, skips, places, pyramid)
@@ -140,7 +140,7 @@ class PointNet2(PaperBackbone):
     ) -> Features:
         """Feature propagation: interpolation from three coarser points, a skip, an MLP."""
         if self.global_stage:
-            x = FuseGlobal(*self.wide(256))(x, cloud, pyramid[-1].mask)
+            x = FuseGlobal(self.wide(256)[0])(x, cloud, pyramid[-1].mask)
             x = SharedMLP(self.wide(256))(x, pyramid[-1].mask)
         for depth in reversed(range(len(self.stages))):
             first, *later = self.wide(*self.decoder[depth])

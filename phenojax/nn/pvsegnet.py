@@ -116,7 +116,7 @@ class PVSegNet(PointNet2):
         x = self.convolve(x, place, level, *_VOXELS_DOWN[depth])
         radius, width = _ORIENTATION[depth]
         return (
-            OrientationEncoding(radius, *self.wide(width))(x, place, level)
+            OrientationEncoding(radius, self.wide(width)[0])(x, place, level)
             if self.orientation
             else x
         )
@@ -130,5 +130,5 @@ class PVSegNet(PointNet2):
         if self.pvconv and count:
             grid = ops.build_grid(place, level.mask, resolution, _CELLS[resolution])
             for _ in range(count):
-                x = PVConv(*self.wide(width))(x, grid, level.mask)
+                x = PVConv(self.wide(width)[0])(x, grid, level.mask)
         return x

@@ -87,7 +87,9 @@ def backbone_defaults(name: str) -> dict[str, Any]:
 
 def build_backbone(architecture: Mapping[str, Any]) -> Backbone:
     """From a `name` and its settings, as in a config or a model card."""
-    settings = {k: tuple(v) if isinstance(v, list) else v for k, v in architecture.items()}
+    settings: dict[str, Any] = {
+        k: tuple(v) if isinstance(v, list) else v for k, v in architecture.items()
+    }
     name = settings.pop("name")
     defaults = backbone_defaults(name)
     return BACKBONES[name](**defaults | settings)

@@ -1,14 +1,17 @@
 """The two ways to search a cloud: a KD-tree on the host, or tiled JAX on the device."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import jax
 import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
 
 Backend = Literal["kdtree", "tiled"]
-AnyArray = jax.Array | np.ndarray
+if TYPE_CHECKING:  # each one is NumPy's on the host and JAX's under `jit`, which types cannot say
+    AnyArray = Any
+else:
+    AnyArray = jax.Array | np.ndarray
 
 
 def default_backend() -> Backend:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import PurePosixPath
+from unicodedata import normalize
 
 from phenojax.io import Table
 
@@ -11,13 +12,18 @@ class Unmatched(Exception):
     """Why a row of ruler values has no row of results."""
 
 
+def _composed(cell: str) -> str:
+    """macOS spells the accents in file names apart from their letters."""
+    return normalize("NFC", cell)
+
+
 def _file_name(cell: str) -> str:
-    return PurePosixPath(cell.replace("\\", "/")).name.casefold()
+    return PurePosixPath(_composed(cell).replace("\\", "/")).name.casefold()
 
 
 # From the strictest reading of a file's name to the loosest: as ours, then as the ruler table's.
 _FILE_SPELLINGS: tuple[tuple[Callable[[str], str], Callable[[str], str]], ...] = (
-    (str, str),
+    (_composed, _composed),
     (_file_name, _file_name),
     (lambda cell: PurePosixPath(_file_name(cell)).stem, _file_name),
 )
@@ -29,7 +35,7 @@ class Matcher:
     def __init__(self, manual: Table, plants: Table, organs: Table | None) -> None:
         self._manual, self._plants = manual, plants
         self._files = [_rows_by(plants, "file", ours) for ours, _ in _FILE_SPELLINGS]
-        self._names = _rows_by(plants, "plant", str)
+        self._names = _rows_by(plants, "plant", _composed)
         self._organs: dict[tuple[str, float | None], int] = {}
         if organs is not None:
             keys = zip(
@@ -45,9 +51,9 @@ class Matcher:
             tries = zip(self._files, _FILE_SPELLINGS, strict=True)
             found = next(filter(None, (rows.get(theirs(file)) for rows, (_, theirs) in tries)), [])
         elif plant := cells.get("plant"):
-            wanted, found = f"plant {plant}", self._names.get(plant, [])
+            wanted, found = f"plant {plant}", self._names.get(_composed(plant), [])
             if "plant" not in self._plants.columns:  # without a sample sheet, files name the plants
-                found = self._files[-1].get(plant.casefold(), [])
+                found = self._files[-1].get(_file_name(plant), [])
             if cells.get("date") and "date" in self._plants.columns:
                 day = self._manual.date(row)
                 wanted += f" on {day}"

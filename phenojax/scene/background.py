@@ -13,9 +13,11 @@ from phenojax.scene.props import Props
 from phenojax.scene.soil import Soil, split_at_pot
 from phenojax.scene.stakes import find_stakes
 from phenojax.scene.strays import find_strays, linked_pieces
-from phenojax.scene.surface import Surface, size_of
+from phenojax.scene.surface import Surface, clusters, size_of
 
 _PLANT_POINTS = 14000
+_CLEAR_OF_POT = 1.3  # of the wall's distance
+_LEAF_GAP = 0.04  # of the plant's size
 _MIN_LEFT = 30
 
 
@@ -82,13 +84,27 @@ def _clutter(
 ) -> Bool[np.ndarray, " points"]:
     """Loose pieces that stay close to a plane or under the pot's rim: clods, labels, a saucer."""
     size = size_of(body.points)
-    lows = [p.heights(body.points) < 2 * p.tolerance + 0.03 * size for p in props.planes]
-    if props.pot:
-        lows.append(body.points @ props.pot.up < props.pot.top + 0.25 * props.pot.radius)
     clutter = np.zeros(len(piece), bool)
-    for low in lows:
-        clutter |= (np.bincount(piece, ~low) == 0)[piece]
-    return clutter & (piece > 0)
+    for plane in props.planes:
+        clutter |= _wholly(plane.heights(body.points) < 2 * plane.tolerance + 0.03 * size, piece)
+    if pot := props.pot:
+        upright = body.points @ pot.rotation.T
+        low = _wholly(upright[:, 2] < pot.top + min(0.25 * pot.radius, 0.03 * size), piece)
+        beside = pot.reach(upright) > _CLEAR_OF_POT
+        if (low & beside).any() and not low.all():
+            # Occlusion cuts a drooping leaf into pieces, which still lead back to the plant.
+            group = clusters(body.points, _LEAF_GAP * size)
+            drooping = beside & (group == np.bincount(group[~low]).argmax())
+            low &= _wholly(~drooping, piece)
+        clutter |= low
+    return clutter
+
+
+def _wholly(
+    condition: Bool[np.ndarray, " points"], piece: Int[np.ndarray, " points"]
+) -> Bool[np.ndarray, " points"]:
+    """The points whose whole piece meets the condition."""
+    return (np.bincount(piece, ~condition) == 0)[piece]
 
 
 def _stem_foot(

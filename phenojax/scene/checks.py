@@ -8,9 +8,12 @@ from phenojax.scene.surface import clusters, size_of
 
 _APART = 0.2  # of the size of all
 _MIN_PLANT_SHARE = 0.15
+_MIN_PLANT_HEIGHT = 0.65  # of the tallest
 _MAX_UNEVENNESS = 2.4
 _FOOT = 0.04  # of the height
-_MAX_FOOT_WIDTH = 0.2  # of the plant's size
+_FOOT_SLICES = 7
+_MAX_SWELLING = 2.5  # of the foot, over the narrowest slice above it
+_MAX_FOOT_WIDTH = 0.3  # of the plant's size
 _STEM_ZONE = 0.15  # of the height
 _FEET_APART = 0.25  # of the height
 
@@ -21,6 +24,10 @@ def has_several_plants(upright: Float[np.ndarray, "points 3"], spacing: float) -
     if np.count_nonzero(np.bincount(group) > _MIN_PLANT_SHARE * len(upright)) > 1:
         return True
     heights = upright[:, 2] - upright[:, 2].min()
+    body = clusters(upright, max(0.02 * heights.max(), 3 * spacing))
+    large = np.flatnonzero(np.bincount(body) > _MIN_PLANT_SHARE * len(upright))
+    if sum(np.ptp(heights[body == index]) > _MIN_PLANT_HEIGHT * heights.max() for index in large) > 1:
+        return True
     low = upright[heights < _STEM_ZONE * heights.max()]
     foot = clusters(low[:, :2], max(0.08 * heights.max(), 3 * spacing))
     feet = []
@@ -38,9 +45,13 @@ def has_several_plants(upright: Float[np.ndarray, "points 3"], spacing: float) -
 def ends_in_a_stem(upright: Float[np.ndarray, "points 3"], spacing: float) -> bool:
     """False if the lowest part is wide, as leaves, roots and clamps are."""
     heights = upright[:, 2] - upright[:, 2].min()
-    foot = upright[heights <= max(_FOOT * heights.max(), spacing), :2]
-    width = 2 * np.quantile(np.linalg.norm(foot - foot.mean(axis=0), axis=1), 0.9)
-    return bool(width < _MAX_FOOT_WIDTH * size_of(upright))
+    level = (heights / max(_FOOT * heights.max(), 2 * spacing)).astype(int)
+    slices = (upright[level == index, :2] for index in range(_FOOT_SLICES))
+    widths = [np.linalg.norm(np.ptp(cut, axis=0)) + spacing for cut in slices if len(cut) > 3]
+    size = size_of(upright)
+    if not widths or widths[0] > _MAX_FOOT_WIDTH * size:
+        return False
+    return bool(widths[0] < max(_MAX_SWELLING * min(widths), 0.05 * size))
 
 
 def is_scattered(points: Float[np.ndarray, "points 3"]) -> bool:

@@ -10,11 +10,12 @@ from phenojax.geometry.circles import pratt_circle
 SECTORS = 32
 
 _SLICES = 40
-_TRIPLES = 12  # for each slice
+_TRIPLES = 24  # for each slice
 _SLICE_PROBES = 96
 _ON_OUTLINE = 0.06  # in radii
 _MIN_RADIUS = 0.04  # over the scene's height
 _MIN_SPACINGS = 5
+_MIN_OVALITY = 0.025
 _MIN_COVER = 0.45
 _MIN_BOX_COVER = 0.85
 
@@ -27,12 +28,16 @@ class Outline:
     height: float
     radius: float
     sides: Float[np.ndarray, "sides 2"] | None = None  # outward normals over their distances
+    ovality: complex = 0  # its size is the share by which the long axis is longer
 
     def polar(
         self, points: Float[np.ndarray, "points dims"]
     ) -> tuple[Float[np.ndarray, " points"], Int[np.ndarray, " points"]]:
         """Each point's distance from the centre, which is 1 on the curve, and its sector."""
         x, y = points[:, 0] - self.centre[0], points[:, 1] - self.centre[1]
+        if self.ovality:
+            squeezed = x + 1j * y - self.ovality * (x - 1j * y)
+            x, y = squeezed.real, squeezed.imag
         if self.sides is None:
             return np.sqrt(x * x + y * y) / self.radius, sector_of(x, y)
         reach = np.zeros(len(points))
@@ -61,6 +66,7 @@ def find_outline(
     starts, ends, levels = starts[filled], ends[filled], levels[filled]
     draws = np.random.default_rng(0).random((len(levels), _SLICE_PROBES))
     slices = points[(starts[:, None] + draws * (ends - starts)[:, None]).astype(int), :2]
+    slices = slices.astype(np.float32)
 
     found = []
     for index, outline in (_boxes if boxes else _circles)(slices, levels, smallest):
@@ -78,6 +84,24 @@ def find_outline(
             found.append((score, outline))
     # A stem or a boll is round as well, so size counts too.
     return max(found, key=lambda pair: pair[0] ** 2 * pair[1].radius, default=(0.0, None))
+
+
+def as_oval(circle: Outline, upright: Float[np.ndarray, "points 3"]) -> Outline:
+    """The ellipse near the circle, if the wall is seen all round and is clearly not round."""
+    cut = upright[np.abs(upright[:, 2] - circle.height) < 0.15 * circle.radius]
+    reach, sector = circle.polar(cut)
+    near = np.abs(reach - 1) < 0.3
+    seen = np.unique(sector[near])
+    if len(seen) < _MIN_BOX_COVER * SECTORS:
+        return circle
+    wall = np.array([np.median(reach[near & (sector == index)]) for index in seen])
+    bearing = np.exp(1j * ((seen + 0.5) * 2 * np.pi / SECTORS - np.pi))
+    waves = [np.ones(len(seen)), bearing.real, bearing.imag, (bearing**2).real, (bearing**2).imag]
+    mean, x, y, along, across = np.linalg.lstsq(np.column_stack(waves), wall)[0]
+    if np.hypot(along, across) < _MIN_OVALITY:
+        return circle
+    centre = circle.centre + circle.radius * np.array([x, y])
+    return Outline(centre, circle.height, mean * circle.radius, None, complex(along, across) / mean)
 
 
 def _circles(
@@ -108,7 +132,7 @@ def _circles(
             ),
         )
         for i in np.argsort(-votes.max(axis=1), kind="stable")[:4]
-        if votes[i].max() > 0.15 * _SLICE_PROBES
+        if votes[i].max() > 0.1 * _SLICE_PROBES
     ]
 
 
@@ -116,10 +140,10 @@ def _boxes(
     slices: Float[np.ndarray, "slices probes 2"], levels: Float[np.ndarray, " slices"], least: float
 ) -> list[tuple[int, Outline]]:
     """The smallest rectangle around each slice, if nearly all its points lie on the sides."""
-    turns = np.exp(-1j * np.radians(np.arange(0, 90, 2)))
+    turns = np.exp(-1j * np.radians(np.arange(0, 90, 3))).astype(np.complex64)
     turned = (slices[..., 0] + 1j * slices[..., 1])[:, None] * turns[:, None]
     xy = np.sort(np.stack([turned.real, turned.imag]), axis=3)
-    low, high = xy[..., 2], xy[..., -3]
+    low, high = xy[..., 2], xy[..., -3]  # a leaf may hang beside it
     found = []
     for i, turn in enumerate((high - low).prod(axis=0).argmin(axis=1)):
         half, middle = (high - low)[:, i, turn] / 2, (high + low)[:, i, turn] / 2

@@ -16,6 +16,7 @@ _MIN_POINTS = 80
 _MIN_SHARE = 0.04
 _PARALLEL = np.cos(np.radians(25))
 _MAX_ROUGHNESS = 0.012  # over the plane's width; a leaf, or a layer of leaves, bends more
+_MAX_SOIL_ROUGHNESS = 0.025
 _MIN_WIDTH = 0.2  # over the height of what stands before it
 _MIN_FILL = 0.55
 _MAX_BEHIND = 0.1
@@ -94,7 +95,7 @@ def _largest_patch(
 
 def _is_flat(plane: Plane, patch: Float[np.ndarray, "points 3"]) -> bool:
     _, axes, spread = principal_axes(patch)
-    if noise_of(plane.heights(patch)) > _MAX_ROUGHNESS * np.sqrt(12) * spread[1]:
+    if noise_of(plane.heights(patch)) > _MAX_SOIL_ROUGHNESS * np.sqrt(12) * spread[1]:
         return False
     flat = patch @ axes[:2].T
     try:
@@ -126,6 +127,13 @@ def _as_bound(
         or np.sqrt(12) * spread[1] < _MIN_WIDTH * np.quantile(side * heights[before], 0.9)
     ):
         return None
+    width = np.sqrt(12) * spread[1]
+    if noise_of(plane.heights(patch)) > _MAX_ROUGHNESS * width:
+        # So rough a patch is soil only if a taller plant rises from its middle.
+        foot = scene[before & (side * heights < 2 * plane.tolerance + 0.15 * width)]
+        offsets = np.linalg.norm((foot - plane.centre) @ axes[:2].T, axis=1)
+        if before.sum() < 2 * len(patch) or not len(foot) or np.median(offsets) > 0.2 * width:
+            return None
     return Plane(plane.centre, side * plane.normal, plane.tolerance)
 
 

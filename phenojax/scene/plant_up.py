@@ -21,34 +21,9 @@ _LINK_SPACINGS = 2.2
 _FOOT_SHARES = (0.08, 0.2)  # of the longest path from the tip
 _SAME_DIRECTION = np.cos(np.radians(30))
 
-BASE_WEIGHTS = np.array(
-    [
-        -6.29,
-        -3.17,
-        3.95,
-        -12.98,
-        9.13,
-        -13.35,
-        1.56,
-        8.94,
-        9.24,
-        0.04,
-        -0.86,
-        0.99,
-        1.19,
-        -0.5,
-        1.15,
-        -1.86,
-        -3.23,
-        -0.97,
-        0.07,
-        1.77,
-        6.43,
-        -3.1,
-        -8.37,
-    ]
-)
-DIRECTION_WEIGHTS = np.array([0.1, 0.9, 0.12, -0.1])
+# In the order of `_describe_tip`: the whole plant, each of the two feet, the plant's outline.
+BASE_WEIGHTS = np.concatenate([[-6.98, -2.9, 3.6, -11.81, 7.3, -12.62, 0.11, 7.07, 8.05], [0.99, -1.15, -0.15, 1.36, -0.25], [1.12, -1.75, -2.74, -0.43, -0.21], [1.35, 7.31, -3.34, -7.86]])
+DIRECTION_WEIGHTS = np.array([0.11, 0.91, 0.06, -0.09])
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from phenojax.geometry.frame import rotation_to_z
-from phenojax.scene.outlines import SECTORS, Outline, find_outline
+from phenojax.scene.outlines import SECTORS, Outline, as_oval, find_outline
 from phenojax.scene.surface import Surface
 
 _MIN_SCORE = 0.35
@@ -17,6 +17,9 @@ _RINGS = 44
 _LEVEL_HEIGHT = 0.08  # in radii
 _MAX_GAP_LEVELS = 2
 _MIN_PLANT_SHARE = 0.02
+_CLOSE_POINTS = 4000
+_MIN_REGION = 50
+_MAX_CORRECTION = np.cos(np.radians(35))
 _SMOOTH = np.cos(np.radians(15))
 _SAME_AXIS = np.cos(np.radians(2))
 
@@ -30,7 +33,7 @@ class Pot:
     levels: Float[np.ndarray, " levels"]  # heights of the wall, from its foot to its rim
     walls: Float[np.ndarray, " levels"]  # the wall's distance at each, as `outline.polar` gives it
     top: float
-    score: float
+    score: float  # the share of the wall that is seen and round
 
     @property
     def up(self) -> Float[np.ndarray, "3"]:
@@ -49,7 +52,6 @@ def find_pot(
     surface: Surface, rows: Bool[np.ndarray, " points"], axes: list[np.ndarray], signed: bool
 ) -> Pot | None:
     """The best pot about any of the axes, which point up if `signed`."""
-    points = surface.points[rows]
     pots: list[Pot] = []
     for boxes in (False, True):
         tried: list[np.ndarray] = []
@@ -57,14 +59,56 @@ def find_pot(
             if any(abs(axis @ other) > _SAME_AXIS for other in tried):
                 continue
             tried.append(axis)
-            rotation = rotation_to_z(axis)
-            score, outline = find_outline(points @ rotation.T, surface.spacing, boxes)
-            if outline is not None and score > _MIN_SCORE / 2:
-                pot = _pot_through(surface, rows, rotation, outline, signed)
-                pots += [pot] if pot else []
-        if pots and max(pot.score for pot in pots) > 0.8:
+            if pot := _pot_around(surface, rows, axis, signed, boxes):
+                pots.append(pot)
+        if any(pot.score > _CLEAR_SCORE for pot in pots):
             break
     return max(pots, key=lambda pot: pot.score, default=None)
+
+
+def look_closer(pot: Pot, points: Float[np.ndarray, "points 3"], keep_axis: bool) -> Pot:
+    """The pot found again among the points near it, which show it in more detail.
+
+    The first axis was a guess. Wall, rim and soil together tell the true one.
+    """
+    if pot.outline.sides is not None:
+        return pot
+    middle = np.append(pot.outline.centre, pot.top) @ pot.rotation
+    reach = 2.5 * pot.radius + pot.top - pot.levels[0]
+    surface = Surface.thinned(points[np.linalg.norm(points - middle, axis=1) < reach], _CLOSE_POINTS)
+    for _ in range(2):
+        upright = surface.points @ pot.rotation.T
+        own = (pot.reach(upright) < 1.5) & (upright[:, 2] < pot.top + 0.2 * pot.radius)
+        own &= surface.solid & (surface.sheetness > 0.3)
+        axis = pot.up
+        if not keep_axis and own.sum() > _MIN_REGION:
+            axis = _turning_axis(surface.points[own], surface.normals[own])
+            axis = axis * np.sign(axis @ pot.up) if abs(axis @ pot.up) > _MAX_CORRECTION else pot.up
+        closer = _pot_around(surface, surface.solid, axis, signed=True, boxes=False, ovals=True)
+        if closer is None or closer.radius < 0.7 * pot.radius:
+            break
+        settled, pot = closer.up @ pot.up > _SAME_AXIS, closer
+        if settled:
+            break
+    return pot
+
+
+def _pot_around(
+    surface: Surface,
+    rows: Bool[np.ndarray, " points"],
+    axis: Float[np.ndarray, "3"],
+    signed: bool,
+    boxes: bool,
+    ovals: bool = False,
+) -> Pot | None:
+    rotation = rotation_to_z(axis)
+    upright = surface.points[rows] @ rotation.T
+    score, outline = find_outline(upright, surface.spacing, boxes)
+    if outline is None or score < _MIN_SCORE / 2:
+        return None
+    if ovals:
+        outline = as_oval(outline, upright)
+    return _pot_through(surface, rows, rotation, outline, signed)
 
 
 def turning_axes(surface: Surface, rows: Bool[np.ndarray, " points"]) -> list[np.ndarray]:
@@ -73,7 +117,7 @@ def turning_axes(surface: Surface, rows: Bool[np.ndarray, " points"]) -> list[np
     agree = np.abs(np.einsum("pd,pnd->pn", surface.normals, surface.normals[surface.neighbours]))
     region = surface.pieces((agree > _SMOOTH) & smooth[:, None] & smooth[surface.neighbours])
     members = [np.flatnonzero(region == index) for index in range(2)]
-    return [_turning_axis(surface.points[m], surface.normals[m]) for m in members if len(m) > 50]
+    return [_turning_axis(surface.points[m], surface.normals[m]) for m in members if len(m) > _MIN_REGION]
 
 
 def _turning_axis(
@@ -150,7 +194,10 @@ def _follow_wall(
         for i in range(seed, direction * _MAX_LEVELS, direction):
             if abs(i - last) > _MAX_GAP_LEVELS + 1:
                 break
-            rings = np.arange(max(at - 4, start // 2), min(at + 5, _RINGS))
+            outer = at + 5
+            while outer < _RINGS and cover[i, outer - 3 : outer].max() >= max(least, 0.6):
+                outer += 1  # across a wide lip
+            rings = np.arange(max(at - 4, start // 2), min(outer, _RINGS))
             if (best := edge[i, rings].max()) >= least:
                 at, last = int(rings[edge[i, rings] >= max(least, 0.8 * best)][-1]), i
                 wall[i] = at

@@ -7,7 +7,7 @@ from jaxtyping import Float
 
 from phenojax.geometry.axes import principal_axes
 from phenojax.scene.planes import Plane, clear_of, find_planes
-from phenojax.scene.pots import Pot, find_pot, turning_axes
+from phenojax.scene.pots import Pot, find_pot, look_closer, turning_axes
 from phenojax.scene.surface import Surface, clusters, size_of
 
 _SCENE_POINTS = 8000
@@ -51,6 +51,8 @@ def find_props(
         axes = flat_normals if up is None else [up]
         if pot := find_pot(whole, whole.solid, axes, signed=up is not None):
             return Props([], None, pot, whole.spacing)
+    if pot:
+        pot = look_closer(pot, points[clear_of(planes, points)], keep_axis=table is not None)
     return Props(planes, table, pot, surface.spacing)
 
 

@@ -10,12 +10,13 @@ _BAND = 0.09  # in radii, down from the top
 _FLANK = 0.05  # in radii
 _MIN_POINTS = 40
 _MAX_LOPSIDED = 0.4
+_MAX_OVALITY = 0.05
 _MIN_COVER = 0.45
 
 
 def rim_diameter(points: Float[np.ndarray, "points 3"], pot: Pot) -> float | None:
     """None if the pot is not round, or too little of its rim is seen."""
-    if pot.outline.sides is not None:
+    if pot.outline.sides is not None or abs(pot.outline.ovality) > _MAX_OVALITY:
         return None
     depth = (pot.top - points @ pot.up) / pot.radius
     band = np.unique(points[(depth > -0.01) & (depth < _BAND)] @ pot.rotation.T, axis=0)

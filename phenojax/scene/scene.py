@@ -25,7 +25,7 @@ FLAGS = {
     "several_plants": "The scan seems to hold several plants. Give each a row with a `crop_box`",
     "base_unseen": "The stem base is not seen, so heights may be off. See `base_offset_mm`",
     "no_pot_rim": "No round pot rim was found, so the pot's diameter gives no scale",
-    "sparse_scan": "The points are too scattered to show surfaces. Export the dense cloud",
+    "sparse_scan": "The points are very unevenly spread, as tie points are. Export the dense cloud",
 }
 
 _GRAIN = 1 / 90  # of the median distance from the centre: the finest detail that is told apart

@@ -11,6 +11,7 @@ from phenojax.scene.pots import Pot
 
 _INSIDE = 0.82  # of the wall's distance; the wall and the rim lie beyond
 _OUTSIDE = 1.12
+_LIP_LEVELS = 3
 _CELLS = 16  # across the pot
 _MIN_COVER = 0.25
 _MAX_SLOPE = 0.7
@@ -32,10 +33,14 @@ def split_at_pot(
     radius, heights = pot.radius, upright[:, 2]
     covered = np.zeros(len(upright), bool)
     rows = np.flatnonzero(heights < pot.top + _RELIEF * radius)
-    reach, height = pot.reach(upright[rows]), heights[rows]
-    # A lip is wider than the wall just under it, and the levels are too coarse to follow the step.
-    lip = pot.outline.polar(upright[rows])[0] / pot.walls[-3:].max()
-    outer = np.where(height > pot.top - 0.3 * radius, np.minimum(reach, lip), reach)
+    around, height = pot.outline.polar(upright[rows])[0], heights[rows]
+    # A lip is a step, which the levels are too coarse to follow.
+    span = 2 * _LIP_LEVELS + 1
+    widest, narrowest = (
+        np.interp(height, pot.levels, extreme(pot.walls, span, mode="nearest"))
+        for extreme in (ndimage.maximum_filter1d, ndimage.minimum_filter1d)
+    )
+    outer, reach = around / widest, around / narrowest
     margin = max(0.04 * radius, 0.7 * spacing)
     within = (outer < _OUTSIDE + margin / radius / 2) & (height < pot.top + margin)
     covered[rows] = within & ((reach > _INSIDE) | (height < pot.levels[0] - 0.1 * radius))
@@ -83,7 +88,8 @@ def _soil_field(
     seen = np.zeros((int((height.max() - lowest) / step) + 3, _CELLS**2), bool)
     seen[((height - lowest) / step).astype(int) + 1, index] = True
     cover = (seen[:-2] | seen[1:-1] | seen[2:]).sum(axis=1)
-    opening = _INSIDE**2 * np.pi * (_CELLS / 2 * radius / _half_width(pot)) ** 2
+    mouth = _INSIDE * pot.outline.radius * np.median(pot.walls)
+    opening = np.pi * (_CELLS / 2 * mouth / _half_width(pot)) ** 2
     if cover.max() < _MIN_COVER * opening:
         return None
     level = lowest + (np.flatnonzero(cover >= 0.85 * cover.max())[0] + 0.5) * step

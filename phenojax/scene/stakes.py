@@ -1,7 +1,7 @@
 """Stakes: straight rods that stand in the soil beside the plant and end bluntly."""
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 
 from phenojax.geometry.axes import principal_axes
 from phenojax.geometry.neighbours import group_means
@@ -33,7 +33,7 @@ def find_stakes(
     rods = [_rod_from(points, upright, height, spacing) for points in feet]
     rods = sorted((rod for rod in rods if rod), key=lambda rod: rod[0])
     for _, members in rods[: len(feet) - 1]:  # one foot at least is the plant's
-        stakes |= members
+        stakes[members] = True
     return stakes
 
 
@@ -42,7 +42,7 @@ def _rod_from(
     points: Float[np.ndarray, "points 3"],
     height: float,
     spacing: float,
-) -> tuple[float, Bool[np.ndarray, " points"]] | None:
+) -> tuple[float, Int[np.ndarray, " members"]] | None:
     """The share of the rod's length that other things touch, and its points."""
     centre, axes, _ = principal_axes(foot)
     axis = axes[0] if axes[0, 2] > 0 else -axes[0]
@@ -51,6 +51,9 @@ def _rod_from(
     reach = 1.25 * radius + 0.6 * spacing
     step = max(height / _STEPS, 2 * spacing)
     length = np.ptp(foot[:, 2])
+    beside = np.linalg.norm(np.cross(points - centre, axis), axis=1)
+    column = np.flatnonzero(beside < 3 * reach + 0.2 * np.abs(points[:, 2] - centre[2]))
+    points = points[column]
     for _ in range(8):  # the line is fitted again each time it has grown
         length *= 1.5
         along = (points - centre) @ axis
@@ -78,4 +81,4 @@ def _rod_from(
     ]
     if np.quantile(np.linalg.norm(np.cross(drift - centre, axis), axis=1), 0.8) > 0.4 * reach:
         return None
-    return touched, kept
+    return touched, column[kept]

@@ -129,7 +129,7 @@ def with_overrides(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDi
 
 
 def flattened(config: ConfigDict, prefix: str = "") -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for key, value in config.items():
         nested = isinstance(value, ConfigDict)
         values |= flattened(value, f"{prefix}{key}.") if nested else {prefix + key: value}

@@ -33,7 +33,7 @@ def total_loss(outputs: Outputs, batch: Example, share: float) -> tuple[Scalar, 
             outputs.period_logits, jnp.maximum(batch.period - 1, 0)
         )
         terms["period"] = _weighted_mean(period, batch.period > 0)
-    return sum(WEIGHTS.get(name, 1.0) * term for name, term in terms.items()), terms
+    return jnp.array([WEIGHTS.get(name, 1.0) * term for name, term in terms.items()]).sum(), terms
 
 
 def class_losses(

@@ -4,6 +4,7 @@ import numpy as np
 from jaxtyping import Float
 
 from phenojax.geometry.axes import aligned, principal_axes
+from phenojax.geometry.frame import rotation_to_z
 
 _FEWEST_POINTS = 20
 _MOST_POINTS = 1500
@@ -12,6 +13,7 @@ _TOWARD_SPHERE = 2e-3
 _REWEIGHTINGS = 6
 _BRACT_HEIGHT = 0.09  # of the radius
 _LEAST_SEEN_SHARE = 0.3  # of all directions from the centre
+_LEAST_BRACTS = 0.03  # their mean direction, times their share of the points
 _FLAT_BOLL = 0.5
 _BUMP_SHARPNESS = 9.0
 _BUMP_STIFFNESS = 0.05
@@ -60,8 +62,12 @@ def measure_boll(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float
     body = (body - middle) @ axes.T
     if np.ptp(body[:, 0]) > _LONGEST_PER_SEEN * np.ptp(points[:, 0]):
         return {}, ["poor_fit"]
-    # A boll is round about its axis: the longest of a green one, the shortest of an open one.
-    if spread[1] - spread[2] > _FLAT_BOLL * (spread[0] - spread[1]):
+    # Bracts and the stalk mark the base. Failing them, a boll is round about its axis: the longest
+    # of a green one, the shortest of an open one.
+    base = (1 - weight) @ (on_ball / radius[:, None]) @ to_body @ axes.T / len(points)
+    if np.linalg.norm(base) > _LEAST_BRACTS:
+        body = body @ rotation_to_z(base)[::-1].T
+    elif spread[1] - spread[2] > _FLAT_BOLL * (spread[0] - spread[1]):
         body = body[:, ::-1]
     turns = np.linspace(0, np.pi, 18, endpoint=False)
     traits = {

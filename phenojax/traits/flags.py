@@ -31,6 +31,8 @@ ORGAN_FLAGS = {
     "outsize": "Far larger than the plant's other organs of its class; often two are merged.",
     "stray_points": "Over 2% of its points lay apart from it, and were left out.",
     "end_hidden": "A pod's end is not in the scan, so its length is extrapolated.",
+    "edge_hidden": "One of a pod's two narrow edges is not in the scan, so its width is "
+    "extrapolated.",
     "mostly_hidden": "Too little of a boll is seen to measure it.",
     "in_pieces": "No path over the pod's surface joins the two points that `shortest_path` needs.",
 }

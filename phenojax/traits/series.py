@@ -90,8 +90,9 @@ def _fruit_count(scan: Row) -> float | None:
 def _peak(course: dict[date, float]) -> tuple[float, list[str]]:
     """The highest count, unless one date alone shows it and the others speak against it.
 
-    They do when they agree on a plateau that it stands out from, or when it soars and falls back
-    within days. Other lone peaks are common in true counts, so they are kept, and flagged.
+    They do when three agree on the next count; or, if it comes and goes within two weeks, when two
+    agree on one less or it soars. Other lone peaks are common in true counts, so they are
+    kept, and flagged.
     """
     days, counts = [day.toordinal() for day in course], list(course.values())
     at = int(np.argmax(counts))
@@ -99,9 +100,11 @@ def _peak(course: dict[date, float]) -> tuple[float, list[str]]:
     peak, runner_up = counts[at], max(others)
     if peak in (runner_up, counts[-1]):
         return peak, []
-    on_plateau = others.count(runner_up) >= (2 if peak - runner_up == 1 else 3)
-    soars = at > 0 and days[at + 1] - days[at - 1] <= _LONG_GAP_DAYS and peak > _SPIKE * runner_up
-    if runner_up and (on_plateau or soars):
+    level_dates = others.count(runner_up)
+    is_brief = days[at + 1] - days[max(at - 1, 0)] <= _LONG_GAP_DAYS
+    one_extra = level_dates == 2 and peak == runner_up + 1
+    soars = at > 0 and peak > _SPIKE * runner_up
+    if runner_up and (level_dates >= 3 or (is_brief and (one_extra or soars))):
         return runner_up, ["peak_spike_ignored"]
     return peak, ["peak_on_one_date"]
 

@@ -113,14 +113,20 @@ ORGAN_TRAITS = (
         "gives a sheet or a thick shell. Parts that the scan misses are not counted.",
         "real maize leaves",
     ),
-    Trait("volume_mm3", "Boll: volume of a smooth body fitted to its surface."),
+    Trait(
+        "volume_mm3",
+        "Boll: volume of a smooth body fitted to it, without the bracts that stand out.",
+    ),
     Trait(
         "angle_deg",
         "Branch: opening between the two axes that leave the junction, over their first 40 mm.",
         "real soybean stems",
     ),
     Trait("inclination_deg", "Leaf: angle between the blade's plane and the horizontal."),
-    Trait("seed_count", "Pod: number of swellings along its outline."),
+    Trait(
+        "seed_count",
+        "Pod: number of swellings along its outline. A pod with no waist counts as one seed.",
+    ),
 )
 
 SERIES_TRAITS = (
@@ -135,7 +141,8 @@ SERIES_TRAITS = (
     Trait(
         "peak_fruit_count",
         "Most buds + flowers + bolls on any date. A count that one date alone shows is passed over "
-        "if it stands out from a plateau of the other dates, or soars and falls within two weeks.",
+        "if three dates agree on the next count. So is one that comes and goes within two weeks, "
+        "if two dates agree on one less or it is over 1.5 times the next.",
     ),
     Trait("last_fruit_count", "Buds + flowers + bolls on the last date."),
     Trait("height_growth_mm_per_day", "Least-squares slope of `plant_height_mm` over the days."),

@@ -19,9 +19,10 @@ def test_a_spine_straightens_an_arc_and_bends_it_back():
     spine = Spine.through(10 * circle, np.array([0.0, 0, 1]))
     points = 9 * circle[5:-5] + [0, 0, 2]
     local = spine.straighten(points)
-    assert pytest.approx(
-        np.column_stack([10 * turn, 1 + 0 * turn, 2 + 0 * turn])[5:-5], abs=1e-3
-    ) == local.T
+    assert (
+        pytest.approx(np.column_stack([10 * turn, 1 + 0 * turn, 2 + 0 * turn])[5:-5], abs=1e-3)
+        == local.T
+    )
     assert spine.bend(local) == pytest.approx(points, abs=1e-3)
 
 

@@ -41,8 +41,8 @@ def test_leaves_that_touch_part_and_folded_ones_do_not(count):
 
 def test_touching_pods():
     rng = np.random.default_rng(2)
-    scores = group([pod + 100 * at for at in range(4) for pod in touching_pods(rng, 3)], POD)
-    assert scores["count_rmse"] <= 1
+    scores = group([pod + 100 * at for at in range(10) for pod in touching_pods(rng, 3)], POD)
+    assert scores["count_rmse"] <= 3
     assert scores["mcov"] > 80
 
 

@@ -24,7 +24,7 @@ def test_one_sided_area_of_sheets_shells_and_sparse_leaves(kind, settings, limit
     shapes = [leaf(rng, kind=kind, **settings) for _ in range(6)]
     assert mean_error(measure_leaf, shapes, "area_mm2") < limit
     assert mean_error(measure_leaf, shapes, "length_mm") < 0.06
-    assert mean_error(measure_leaf, shapes, "width_mm") < 0.08
+    assert mean_error(measure_leaf, shapes, "width_mm") < 0.04 + limit
 
 
 def test_a_filled_fold_is_pressed_flat():

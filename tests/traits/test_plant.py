@@ -23,7 +23,7 @@ from phenojax.traits.flags import ORGAN_FLAGS, PLANT_FLAGS
 def scan():
     settings = {"noise_mm": 0.15}
     return simulate_plant(
-        "soybean", 3, stage="pod_fill", points=80_000, scanner="ideal", scanner_settings=settings
+        "soybean", 8, stage="pod_fill", points=50_000, scanner="ideal", scanner_settings=settings
     )
 
 

@@ -33,6 +33,7 @@ def measure(rows):
         ([2, 10, 10, 7, 4], 10, []),
         ([1, 3, 4, 4], 4, []),
         ([2, 7, 10, 8, 4], 10, ["peak_on_one_date"]),
+        ([2, 10, 12, 10, 4], 12, ["peak_on_one_date"]),
         ([2, 10, 11, 10, 4], 10, ["peak_spike_ignored"]),
         ([10, 10, 13, 10, 4], 10, ["peak_spike_ignored"]),
         ([2, 9, 25, 10, 4], 10, ["peak_spike_ignored"]),

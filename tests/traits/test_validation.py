@@ -44,7 +44,8 @@ def test_scores():
 
 def test_by_file_with_what_did_not_match(compare):
     report = compare(
-        "File;Plant height (mm);who\nscans/a.ply;101,5;x\nb;208,5;x\nc.ply;300;x\nd.ply;1;x\ne.ply;1;x\n",
+        "File;Plant height (mm);who\nscans/a.ply;101,5;x\n"
+        "b;208,5;x\nc.ply;300;x\nd.ply;1;x\ne.ply;1;x\n",
         plot=True,
     )
     scores = report.traits["plant_height_mm"]

@@ -15,6 +15,7 @@ _MOST_POINTS = 3000
 _PLACES = 129
 _HALF_WIDTH_PER_SPREAD = 1.35
 _FLAGGED_EXTRAPOLATION = 0.1  # of an end, in half widths
+_LEAST_EDGE_SHARE = 0.03
 _POOR_FIT_NOISE, _POOR_FIT_MISFIT = 0.25, 0.045  # in half widths
 _LARGEST_PER_SEEN = 1.6  # a fit this much larger than the points has run away
 
@@ -55,6 +56,8 @@ def measure_pod(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float]
     else:
         error = tube.noise * np.sqrt(tube.size / len(points))
         traits["seed_count"] = count_seeds(along, radius * np.sqrt(ratio), error)
+    if tube.edge_share < _LEAST_EDGE_SHARE:
+        flags.append("edge_hidden")
     if hidden > _FLAGGED_EXTRAPOLATION:
         flags.append("end_hidden")
     return traits, flags

@@ -31,6 +31,7 @@ _END_CROWDING = 0.35  # how far the knots crowd toward the ends, where the profi
 _CENTRE_SIZE, _TWIST_SIZE = 8, 4
 _SMALLEST_RADIUS = 0.03
 _OUTLIER_NOISES = 3.0
+_EDGE = 0.7  # of the way from the centre to an end of the longer axis
 _LEAST_NOISE = 0.004
 
 # Expected sizes of the differences between neighbouring coefficients.
@@ -39,7 +40,7 @@ _RADIUS_BEND = 0.08
 _RATIO_STEP = 0.1
 _TWIST_STEP, _TWIST_BEND = 0.5, 0.1
 # Expected departures of the outline from an ellipse: squarish, keeled, egg-shaped, flat-sided.
-_OUTLINE_SPREAD = np.array([0.08, 0.005, 0.012, 0.008])
+_OUTLINE_SPREAD = np.array([0.05, 0.002, 0.01, 0.004])
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Tube:
     size: int  # coefficients in the radius and in the ratio
     noise: float  # robust spread of the points about the surface
     misfit: float  # the part of that which is shared by neighbouring points, and so is no noise
+    edge_share: float  # of the points, on whichever of the two narrow edges has fewer
 
     def sections(self, along: Float[np.ndarray, " places"]) -> Float[np.ndarray, "5 places"]:
         """The centre's two offsets, one semi-axis, the other's ratio to it, and the twist."""
@@ -172,7 +174,10 @@ def _refine(
     place = interval // (_PROFILE_STEPS // 8) * 8 + 4 * (c > 0) + 2 * (s > 0) + (c * c > s * s)
     sums, counts = np.bincount(place, distance.clip(-0.5, 0.5)), np.bincount(place)
     shared = (sums * sums / np.maximum(counts, 1) - noise**2 * (counts > 0)).sum() / len(place)
-    return Tube(spine, local, span, coefficients, size, noise, math.sqrt(max(shared, 0)))
+    toward_edge = c if ratio[middle] < 1 else s
+    edges = min(np.count_nonzero(toward_edge > _EDGE), np.count_nonzero(toward_edge < -_EDGE))
+    misfit = math.sqrt(max(shared, 0))
+    return Tube(spine, local, span, coefficients, size, noise, misfit, edges / len(place))
 
 
 def _outline_terms(

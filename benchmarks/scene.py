@@ -1,0 +1,162 @@
+"""Accuracy of up, background and the pot's scale: the figures in docs/scene.md.
+
+python benchmarks/scene.py DATA                 report on the `test` splits and on `potted`
+python benchmarks/scene.py DATA --split=train   the same, on plants that may be tuned on
+python benchmarks/scene.py DATA --fit           print the weights of phenojax/scene/plant_up.py
+"""
+
+import argparse
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.spatial.transform import Rotation
+from scipy.special import softmax
+from staging import stage
+
+from phenojax.geometry.frame import rotation_to_z
+from phenojax.io import Cloud, find_scans, read_scan
+from phenojax.io.classes import BACKGROUND
+from phenojax.scene import find_scene
+from phenojax.scene.own_frame import to_own_frame
+from phenojax.scene.plant_up import find_tips
+from phenojax.simulation import simulate_plant
+
+CLEAN_SETS = ("cotton-bolls", "soybean-season", "seedlings", "soybean-stems", "maize-leaves")
+TURNS = 3
+SIMULATED = 24
+FIRST_SIMULATED_SEED = 1000
+
+
+def upright_scans(folder: Path, splits: tuple[str, ...]) -> Iterator[tuple[np.ndarray, Cloud]]:
+    for scan in find_scans([folder]):
+        if scan.split in splits and scan.up:
+            cloud = read_scan(scan)
+            yield cloud.points @ rotation_to_z(np.array(scan.up)).T, cloud
+
+
+def degrees(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    cosine = (first * second).sum(axis=-1) / np.linalg.norm(first, axis=-1)
+    return np.degrees(np.arccos(cosine.clip(-1, 1)))
+
+
+def turn(seed: int) -> np.ndarray:
+    return Rotation.random(rng=seed).as_matrix()
+
+
+def report_clean(folder: Path, split: str) -> None:
+    lost, errors, doubted, flagged = [], [], [], []
+    for index, (points, _) in enumerate(upright_scans(folder, (split,))):
+        scene = find_scene(points, up=(0, 0, 1))
+        lost.append(scene.background.mean())
+        flagged.append(bool(scene.flags))
+        for rotation in (turn(TURNS * index + step) for step in range(TURNS)):
+            scene = find_scene(points @ rotation.T)
+            lost.append(scene.background.mean())
+            errors.append(degrees(scene.up, rotation[:, 2]))
+            doubted.append("up_doubtful" in scene.flags)
+    if flagged:
+        error, doubt = np.array(errors), np.array(doubted)
+        print(
+            f"{folder.name}, {len(flagged)} scans: up within 15 degrees {np.mean(error < 15):.0%}, "
+            f"median {np.median(error):.1f}, doubtful {doubt.mean():.0%}, over 45 and unflagged "
+            f"{np.mean((error > 45) & ~doubt):.0%}; called background {np.mean(lost):.3%}, at most "
+            f"{max(lost):.3%}; flagged with up given {sum(flagged)}"
+        )
+
+
+def report_pots(name: str, cases: list[tuple[np.ndarray, np.ndarray, float | None]]) -> None:
+    """Each case has upright points, their plant mask and the pot's diameter; it is turned first."""
+    found, truth, heights, scales, tilts = [], [], [], [], []
+    for index, (points, is_plant, diameter) in enumerate(cases):
+        rotation = turn(index)
+        turned = points @ rotation.T
+        scene = find_scene(turned, pot_diameter_mm=diameter)
+        found.append(scene.background)
+        truth.append(~is_plant)
+        heights.append(np.ptp(turned[~scene.background] @ scene.up) / np.ptp(points[is_plant, 2]))
+        scales.append(scene.mm_per_unit or np.nan)
+        tilts.append(degrees(scene.up, rotation[:, 2]))
+    called, true = np.concatenate(found), np.concatenate(truth)
+    height, scale = np.abs(np.array([heights, scales]) - 1)
+    print(
+        f"{name}, {len(cases)} scans: background IoU "
+        f"{(called & true).sum() / (called | true).sum():.3f}, plant kept "
+        f"{1 - called[~true].mean():.2%}, up off by at most {max(tilts):.1f} degrees, height within "
+        f"2% on {np.sum(height < 0.02)} (worst {height.max():.1%})"
+        + f", scale within 1% on {np.sum(scale < 0.01)} (worst {scale.max():.1%})"
+        * bool(cases[0][2])
+    )
+
+
+def report(data: Path, split: str) -> None:
+    for name in CLEAN_SETS:
+        report_clean(data / name, split)
+    cotton = upright_scans(data / "cotton-bolls", (split,))
+    staged = [stage(points, 500 + index) for index, (points, _) in enumerate(cotton)]
+    report_pots("cotton in made pots", [(s.points, s.is_plant, s.pot_diameter) for s in staged])
+    potted = upright_scans(data / "potted", (split,))
+    if cases := [(points, cloud.classes != BACKGROUND, None) for points, cloud in potted]:
+        report_pots("potted", cases)
+    simulated = [
+        simulate_plant(("cotton", "soybean")[seed % 2], seed, points=60_000, pot=True)
+        for seed in range(FIRST_SIMULATED_SEED, FIRST_SIMULATED_SEED + SIMULATED)
+    ]
+    report_pots(
+        "simulated",
+        [
+            (s.cloud.points, s.cloud.classes != BACKGROUND, s.plant_truth["pot_diameter_mm"])
+            for s in simulated
+        ],
+    )
+    for pot in (False, True):
+        points = simulate_plant("cotton", 1, points=600_000, pot=pot).cloud.points
+        start = time.process_time()
+        find_scene(points)
+        print(f"600,000 points, pot={pot}: {time.process_time() - start:.2f} s of CPU")
+
+
+def fit(data: Path) -> None:
+    """Fits on `train` and `val` plants and simulated ones. Each set weighs the same."""
+    sets = [[p for p, _ in upright_scans(data / name, ("train", "val"))] for name in CLEAN_SETS]
+    crops = ("cotton", "soybean") * 20
+    sets.append([simulate_plant(c, i, points=15_000).cloud.points for i, c in enumerate(crops)])
+    rows = []
+    for plants in sets:
+        for points in plants:
+            frame, own = to_own_frame(points)
+            tips, up = find_tips(own), frame.rotation[:, 2]
+            low = tips.points @ up < (own @ up).min() + 0.15 * np.ptp(own @ up)
+            is_base = low & (degrees(tips.directions[:, :2].sum(axis=1), up) < 30)
+            if is_base.any():
+                rows.append((tips.features, tips.directions, up, is_base, 1 / len(plants)))
+    features, cues, ups, is_base, weight = map(np.array, zip(*rows, strict=True))
+    spread = features.std(axis=(0, 1))
+
+    def surprise(weights: np.ndarray) -> float:
+        chance = (softmax(features / spread @ weights, axis=1) * is_base).sum(axis=1)
+        return -weight @ np.log(chance + 1e-6) + 0.01 * weights @ weights
+
+    base_weights = minimize(surprise, np.zeros(len(spread))).x / spread
+    best = np.where(is_base, features @ base_weights, -np.inf).argmax(axis=1)
+    cues = cues[np.arange(len(best)), best]
+    direction_weights = minimize(
+        lambda mix: weight @ degrees(mix @ cues, ups) + 30 * (mix.sum() - 1) ** 2,
+        np.full(cues.shape[1], 1 / cues.shape[1]),
+    ).x
+    print("BASE_WEIGHTS", base_weights.round(2).tolist())
+    print("DIRECTION_WEIGHTS", direction_weights.round(2).tolist())
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="the folder that holds the labelled folders")
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--fit", action="store_true")
+    options = parser.parse_args()
+    if options.fit:
+        fit(options.data)
+    else:
+        report(options.data, options.split)
