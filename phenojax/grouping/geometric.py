@@ -3,9 +3,12 @@
 import numpy as np
 from jaxtyping import Float, Int
 
+from phenojax.errors import InputError
 from phenojax.geometry.grids import lottery
 from phenojax.geometry.neighbours import nearest, point_spacing
 from phenojax.geometry.voxels import voxel_means, voxel_size_for
+from phenojax.grouping.baselines import euclidean_clusters, k_means, plain_regions
+from phenojax.grouping.choices import GEOMETRIC
 from phenojax.grouping.fruit import group_by_distance, separate_pods
 from phenojax.grouping.leaves import grow_leaves
 from phenojax.grouping.patches import typical_size
@@ -13,6 +16,7 @@ from phenojax.grouping.spots import find_spots
 from phenojax.io.classes import COUNTED_CLASSES, ClassTable
 
 _GROUPERS = {"leaf": grow_leaves, "pod": separate_pods}
+_BASELINES = {"plain_region_growing": plain_regions, "euclidean": euclidean_clusters}
 _MOST_PATCHES = {"leaf": 10_000, "pod": 20_000}
 _MOST_FRUIT_PATCHES = 5000
 _SAMPLE_PER_PATCH = 6
@@ -31,12 +35,15 @@ def group_organs(
     classes: Int[np.ndarray, " points"],
     instances: Int[np.ndarray, " points"] | None,
     class_table: ClassTable,
+    method: str = "region_growing",
 ) -> Int[np.ndarray, " points"]:
     """Keeps the given instances, and groups each counted class that has none.
 
     Where classes share an instance number, it stays with the first counted one and the others get
-    new ones. Specks of a class, too small to be an organ, get 0.
+    new ones. Specks of a class, too small to be an organ, get 0. `method` is one of `GEOMETRIC`.
     """
+    if method not in GEOMETRIC:
+        raise InputError(f"unknown grouping {method!r}; choose one of {', '.join(GEOMETRIC)}")
     given = (
         np.zeros(len(points), np.int64)
         if instances is None
@@ -62,7 +69,7 @@ def group_organs(
         elif id_ in counted and len(rows) >= _FEWEST_PATCHES:
             names = class_table[id_]
             fewest = plant_size * min(_LEAST_PLANT_SHARE.get(name, 0) for name in names)
-            organs = _group_class(points.take(rows, axis=0), names[0], fewest)
+            organs = _group_class(points.take(rows, axis=0), names[0], fewest, method)
             found[rows] = (last_found + organs) * (organs > 0)
             last_found += int(organs.max())
     if not last_found:
@@ -73,20 +80,23 @@ def group_organs(
 
 
 def _group_class(
-    points: Float[np.ndarray, "points 3"], name: str, fewest: float
+    points: Float[np.ndarray, "points 3"], name: str, fewest: float, method: str
 ) -> Int[np.ndarray, " points"]:
     """Organs of one class, numbered from 1."""
     patches, patch = _thinned(points, _MOST_PATCHES.get(name, _MOST_FRUIT_PATCHES))
     weight = np.bincount(patch)
     # A patch of a few points among full ones is a labelling error, and could link two organs.
     solid = weight >= _THIN_PATCH * typical_size(weight)
-    group = _GROUPERS.get(name, group_by_distance)(patches[solid])
+    group = (_BASELINES.get(method) or _GROUPERS.get(name, group_by_distance))(patches[solid])
     sizes = np.bincount(group, weight[solid])
     whole = (sizes >= max(fewest, _LEAST_SHARE[name] * typical_size(sizes))) & (
         np.bincount(group) >= _FEWEST_PATCHES
     )
     organ = np.zeros(len(patches), np.int64)
     organ[solid] = (np.cumsum(whole) * whole)[group]
+    if method == "kmeans" and whole.any():  # it has to be told the count
+        cluster = k_means(patches[organ > 0], int(whole.sum()))
+        organ[organ > 0] = np.unique(cluster, return_inverse=True)[1] + 1
 
     hosts, scraps = np.flatnonzero(organ), np.flatnonzero(organ == 0)
     if len(hosts) and len(scraps):

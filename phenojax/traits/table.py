@@ -36,6 +36,12 @@ def needs_scale(column: str) -> bool:
     return "_mm" in column
 
 
+_CONFIDENCE = Trait(
+    "confidence",
+    "0 to 1: how sure the model is of the labels; empty for labels that came with the file.",
+    "not a measurement",
+)
+
 PLANT_TRAITS = (
     Trait(
         "plant_height_mm",
@@ -92,6 +98,7 @@ PLANT_TRAITS = (
         "Buds + flowers + bolls. It is known even where the labels do not tell them apart.",
     ),
     Trait("growth_period", "Cotton's growth period, 1 to 4."),
+    _CONFIDENCE,
 )
 
 ORGAN_TRAITS = (
@@ -127,6 +134,7 @@ ORGAN_TRAITS = (
         "seed_count",
         "Pod: number of swellings along its outline. A pod with no waist counts as one seed.",
     ),
+    _CONFIDENCE,
 )
 
 SERIES_TRAITS = (

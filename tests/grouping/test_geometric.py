@@ -3,15 +3,18 @@ import pytest
 from scipy.spatial import KDTree
 
 from benchmarks.organ_shapes import boll, leaf, touching_pods
+from phenojax.errors import InputError
+from phenojax.grouping.choices import GEOMETRIC
 from phenojax.grouping.geometric import group_organs
 from phenojax.io import find_scans, read_scan
 from phenojax.io.classes import BOLL, BUD, LEAF, POD, STANDARD_CLASSES, STEM
 from phenojax.metrics.organs import coverage_and_counts, overlaps
 
 
-def group(parts, class_id):
+def group(parts, class_id, method="region_growing"):
     truth = np.repeat(np.arange(len(parts)) + 1, [len(part) for part in parts])
-    found = group_organs(np.vstack(parts), np.full(len(truth), class_id), None, STANDARD_CLASSES)
+    classes = np.full(len(truth), class_id)
+    found = group_organs(np.vstack(parts), classes, None, STANDARD_CLASSES, method)
     return coverage_and_counts([overlaps(truth, found, None)])
 
 
@@ -37,6 +40,20 @@ def test_leaves_that_touch_part_and_folded_ones_do_not(count):
     scores = group(parts, LEAF)
     assert scores["count_rmse"] == 0
     assert scores["mcov"] > 92
+
+
+@pytest.mark.parametrize("method", GEOMETRIC)
+def test_every_method_parts_distant_leaves(method):
+    grid = np.mgrid[:20, :20, :1].reshape(3, -1).T.astype(float)
+    assert group([grid, grid + 50, grid - 70], LEAF, method)["mcov"] > 99
+    for count in (6, 40):
+        for points in (np.ones((count, 3)), np.outer(np.arange(count), [1.0, 0, 0])):
+            assert len(group_organs(points, np.full(count, LEAF), None, STANDARD_CLASSES, method))
+
+
+def test_unknown_method():
+    with pytest.raises(InputError, match="kmeans"):
+        group([np.ones((9, 3))], LEAF, "k-means")
 
 
 def test_touching_pods():
