@@ -1,7 +1,7 @@
 """All the traits of one labelled plant."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -30,12 +30,22 @@ _ORGAN_WARNINGS = {
 
 
 @dataclass(frozen=True)
+class Drawing:
+    """Where the plant's height and main stem were measured, in the frame of the points."""
+
+    ground: float  # the plant's height starts at this z
+    top: Float[np.ndarray, "3"]  # and ends at this point
+    centreline: Float[np.ndarray, "vertices 3"] | None
+
+
+@dataclass(frozen=True)
 class Measurements:
     """Values by column name. A column that is missing could not be measured."""
 
     plant: dict[str, float | int]
     organs: list[dict[str, Any]]  # instance, organ, x, y, z, flags (a list) and traits
     flags: list[str]
+    drawing: Drawing | None = field(default=None, compare=False)
 
 
 def measure_plant(
@@ -98,9 +108,12 @@ def measure_plant(
     for organ in organs:
         organ["height_mm"] = organ["z"] - ground
     if methods["plant_height"] == "z_range":
+        top = columns[:, columns[2].argmax()]
         height = float(np.ptp(columns[2])) + base_offset_mm
     else:
-        height = float(body[:, 2].max()) - ground
+        top = body[body[:, 2].argmax()]
+        height = float(top[2]) - ground
+    drawing = Drawing(float(top[2]) - height, top.copy(), stems.centreline)
 
     plant = {"plant_height_mm": height, **_stem_traits(stems, base_offset_mm)}
     plant |= organ_totals(organs, class_table, ungrouped, crop)
@@ -113,7 +126,7 @@ def measure_plant(
     plant = {name: plant[name] for name in PLANT_COLUMNS if name in plant}
     if not scaled:
         plant, organs = _without_lengths(plant), [_without_lengths(organ) for organ in organs]
-    return Measurements(plant, organs, list(dict.fromkeys(flags)))
+    return Measurements(plant, organs, list(dict.fromkeys(flags)), drawing)
 
 
 def _stem_traits(stems: StemTraits, base_offset_mm: float) -> dict[str, float]:

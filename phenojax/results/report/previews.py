@@ -1,0 +1,91 @@
+"""One scan's side file: thinned points, and what to draw on them.
+
+It is a script that calls `receivePreview`, because a page opened from disk may load scripts but
+not fetch files.
+"""
+
+import base64
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from phenojax.io.atomic import atomic_write
+from phenojax.io.classes import ClassTable
+from phenojax.results.report.encoding import plain, script_json
+from phenojax.results.report.thinning import thin
+from phenojax.traits.plant import Measurements
+
+_BITS = 10  # for each axis, so that a point fits 32 bits
+_CENTRELINE_VERTICES = 60
+
+
+def preview_key(name: str) -> str:
+    """Stands for a cloud's name in file names and URLs, whatever characters that holds."""
+    return hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:16]
+
+
+def preview_path(folder: Path, name: str) -> Path:
+    """Where the preview of `clouds/NAME.ply` lies in a results folder."""
+    return folder / "report" / f"{preview_key(name)}.js"
+
+
+def write_preview(
+    folder: Path,
+    name: str,
+    points: Float[np.ndarray, "points 3"],
+    classes: Int[np.ndarray, " points"],
+    instances: Int[np.ndarray, " points"],
+    class_table: ClassTable,
+    measured: Measurements,
+    scaled: bool,
+) -> None:
+    """Writes what the report needs to draw an upright plant, in millimetres if `scaled`."""
+    layers = [
+        (label, points.take(rows, axis=0).astype(np.float64), instances[rows])
+        for label, rows in thin(points, classes, class_table)
+    ]
+    shown = np.concatenate([xyz for _, xyz, _ in layers] or [np.zeros((1, 3))])
+    origin = shown.min(axis=0)
+    step = float(np.ptp(shown, axis=0).max() or 1.0) / (2**_BITS - 1)
+    preview = {
+        "scaled": bool(scaled),
+        "step": step,
+        "layers": [
+            {"name": label, "points": _packed((xyz - origin) / step), "organs": _organ_bytes(ids)}
+            for label, xyz, ids in layers
+        ],
+        "organs": [_moved(organ, origin) for organ in measured.organs],
+        **_lines(measured, origin),
+    }
+    with atomic_write(preview_path(folder, name)) as stream:
+        key = script_json(preview_key(name))
+        stream.write(b"receivePreview(%b,%b);\n" % (key, script_json(plain(preview))))
+
+
+def _packed(cells: Float[np.ndarray, "points 3"]) -> str:
+    x, y, z = np.rint(cells).astype(np.uint32).T
+    return base64.b64encode((x | y << _BITS | z << 2 * _BITS).astype("<u4").tobytes()).decode()
+
+
+def _organ_bytes(instances: Int[np.ndarray, " points"]) -> str:
+    """Only for colouring, so ids may repeat. Zero stays "no organ"."""
+    ids = np.where(instances > 0, (instances.astype(np.int64) - 1) % 255 + 1, 0)
+    return base64.b64encode(ids.astype(np.uint8).tobytes()).decode()
+
+
+def _moved(organ: dict[str, Any], origin: Float[np.ndarray, "3"]) -> dict[str, Any]:
+    rest = {column: cell for column, cell in organ.items() if column not in ("x", "y", "z")}
+    return rest | {"at": np.array([organ[axis] for axis in "xyz"]) - origin}
+
+
+def _lines(measured: Measurements, origin: Float[np.ndarray, "3"]) -> dict[str, Any]:
+    if (drawing := measured.drawing) is None:
+        return {}
+    lines = {"ground": drawing.ground - origin[2], "top": drawing.top - origin}
+    if (line := drawing.centreline) is not None:
+        kept = np.linspace(0, len(line) - 1, min(len(line), _CENTRELINE_VERTICES))
+        lines["centreline"] = line[np.rint(kept).astype(int)] - origin
+    return lines

@@ -1,0 +1,78 @@
+// The results, as rows whose cells are Maps: a sheet's column may have any name, even `__proto__`.
+
+const content = JSON.parse(document.getElementById("content").textContent);
+const naturally = new Intl.Collator("en", { numeric: true }).compare;
+const isEmpty = (cell) => cell === null || cell === undefined || cell === "";
+const distinct = (values) => [...new Set(values)];
+
+function rowsOf({ columns, rows }) {
+  return rows.map((row) => {
+    const cells = new Map(columns.map((name, at) => [name, row[at]]));
+    return { cells, flags: (cells.get("flags") || "").split(";").filter(Boolean) };
+  });
+}
+
+/** Worst first. */
+const scans = rowsOf(content.plants).map((row, rank) => ({
+  ...row,
+  rank,
+  file: row.cells.get("file"),
+  plant: row.cells.get("plant") || null,
+  date: /^\d{4}-\d\d-\d\d$/.test(row.cells.get("date")) ? row.cells.get("date") : null,
+  verdict: content.verdicts[rank],
+  preview: content.previews[rank],
+}));
+const seasons = rowsOf(content.series);
+
+const hasValues = (rows, column) => rows.some((row) => !isEmpty(row.cells.get(column)));
+const measuredIn = (rows, traits) => traits.filter((trait) => hasValues(rows, trait.name));
+const sheetColumns = content.sheetColumns.filter((column) => hasValues(scans, column));
+const plantTraits = measuredIn(scans, content.traits.plant);
+const seasonTraits = measuredIn(seasons, content.traits.series);
+
+function flagTable(flags) {
+  return new Map(flags.map(([name, meaning, severity]) => [name, { meaning, severity }]));
+}
+const plantFlags = flagTable(content.flags.plant);
+const organFlags = flagTable(content.flags.organ);
+const seasonFlags = flagTable(content.flags.series);
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
+const groupOf = (scan, column) => (column ? scan.cells.get(column) || "(empty)" : "all");
+const valuesOf = (column) => distinct(scans.map((scan) => groupOf(scan, column))).sort(naturally);
+
+/** Each named plant's usable scans, by date. */
+function histories(someScans) {
+  const dated = someScans.filter((scan) => scan.plant && scan.date && scan.verdict !== "failed");
+  return groupBy(dated.sort((a, b) => naturally(a.date, b.date)), (scan) => scan.plant);
+}
+
+/** The sheet column that most likely names lines or treatments, or "" if none does. */
+function likelyGrouping() {
+  const telling = sheetColumns.filter((column) => valuesOf(column).length > 1);
+  const named = /genotype|germplasm|^line|accession|cultivar|variety|treatment/i;
+  return telling.find((column) => named.test(column)) ?? "";
+}
+
+function titleOf({ label, unit }) {
+  return unit && unit !== "count" && !label.endsWith("per day") ? `${label} (${unit})` : label;
+}
+
+function formatted(cell) {
+  if (typeof cell !== "number") return cell ?? "";
+  const size = Math.abs(cell);
+  const digits = Number.isInteger(cell) || size >= 100 ? 0 : size >= 10 ? 1 : 2;
+  // Thin spaces, since a comma is the decimal mark for many readers.
+  return cell.toFixed(digits).replace(size < 1e4 ? /$^/ : /\B(?=(\d{3})+$)/g, "\u202f");
+}
+
+const counted = (count, noun) => `${formatted(count)} ${noun}${count === 1 ? "" : "s"}`;
