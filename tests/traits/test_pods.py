@@ -36,6 +36,14 @@ def test_an_ellipsoid_on_a_regular_mesh():
     assert row["seed_count"] == 1
 
 
+@pytest.mark.parametrize("seeds", [2, 3, 4])
+def test_end_seeds_of_a_spindle_are_only_shoulders(seeds):
+    t, turn = np.meshgrid(np.linspace(0, 1, 150), np.linspace(0, 2 * np.pi, 32))
+    radius = np.sqrt(t * (1 - t)) * (1 - 0.14 * np.cos(np.pi * seeds * t) ** 2)
+    spindle = [15 * seeds * t, 10 * radius * np.cos(turn), 7 * radius * np.sin(turn)]
+    assert measure(np.reshape(spindle, (3, -1)).T)["seed_count"] == seeds
+
+
 def test_order_pose_mirroring_repeats_and_unit_change_nothing():
     rng = np.random.default_rng(1)
     points = pod(rng, 5000, end="beaked", view="flank").points

@@ -2,16 +2,19 @@
 
 import numpy as np
 from jaxtyping import Float
+from scipy.ndimage import maximum_filter1d
 
-# Lengths are in the pod's largest radius.
-_REACH = 0.7
-_END_MARGIN = 1.1  # a waist has a whole seed on either side
-_CLOSEST_WAISTS = 1.6
+# Lengths are in the pod's largest radius. A turn is a change of the outline's slope.
+_REACH = 1.0
+_CLOSEST_WAISTS = 1.1
+_SEED_REACH = 1.8  # from a waist to the crest of the seed beside it, at most
 _LEAST_SHOULDER = 0.6
-_STEEPEST_SHOULDER = 0.01
-_LEAST_TURN = 0.025  # change of the outline's slope across a waist
-_TURN_PER_ERROR = 8.0
-_LEAST_SHARE_OF_DEEPEST = 0.2
+_END_MARGIN = 1.05  # a waist has a whole seed on either side
+_MARGIN_PER_SLOPE = 3.2  # on a steep flank, a dent near the end is only the pod's neck
+_FLATTEST_TURN = -0.005
+_LEAST_CONTRAST = 0.028
+_LEAST_SHARE_OF_DEEPEST = 0.35
+_TURN_PER_ERROR = 4.0
 
 
 def count_seeds(
@@ -19,25 +22,26 @@ def count_seeds(
 ) -> int:
     """One more than the waists, for the sections' mean radii at even steps from end to end.
 
-    `error` is the uncertainty of those radii. A waist is a concave stretch that levels off on both
-    sides, not a minimum: the seed next to a tapering end may be only a shoulder on the outline.
+    `error` is the uncertainty of those radii. A waist is where the outline is less convex than on
+    both sides. It need not be a minimum: on a tapering pod, an end seed is only a shoulder.
     """
     step, largest = along[1] - along[0], radius.max()
     reach = min(max(1, round(_REACH * largest / step)), len(radius) // 3)
-    turn = np.zeros(len(radius))
-    turn[reach:-reach] = radius[: -2 * reach] + radius[2 * reach :] - 2 * radius[reach:-reach]
-    turn /= reach * step
+    padded = np.concatenate([np.zeros(reach), radius, np.zeros(reach)])
+    before, after = padded[: -2 * reach], padded[2 * reach :]
+    turn = (before + after - 2 * radius) / (reach * step)
+    slope = np.abs(after - before) / (2 * reach * step)
     seeded = along[radius >= _LEAST_SHOULDER * largest]
-    margin = _END_MARGIN * largest
-    turn[(along < seeded[0] + margin) | (along > seeded[-1] - margin)] = 0
-    slope = np.diff(radius) / step
-
-    least = max(_LEAST_TURN, _TURN_PER_ERROR * error / largest)
-    seeds = 1
-    while turn[waist := turn.argmax()] > least:
-        before, after = slope[max(waist - 2 * reach, 0) : waist], slope[waist : waist + 2 * reach]
-        if max(before.min(), -after.max()) < _STEEPEST_SHOULDER:
-            seeds += 1
-            least = max(least, _LEAST_SHARE_OF_DEEPEST * turn[waist])
-        turn[np.abs(along - along[waist]) < _CLOSEST_WAISTS * largest] = 0
-    return seeds
+    margin = np.minimum(along - seeded[0], seeded[-1] - along) / largest
+    waists = np.flatnonzero(
+        (turn == maximum_filter1d(turn, 2 * int(_CLOSEST_WAISTS * largest / step) + 1))
+        & (turn > _FLATTEST_TURN)
+        & (margin > _END_MARGIN + _MARGIN_PER_SLOPE * slope)
+    )
+    near = max(1, round(_SEED_REACH * largest / step))
+    crests = [max(turn[max(at - near, 0) : at].min(), turn[at : at + near].min()) for at in waists]
+    contrast = turn[waists] - crests
+    least = max(_LEAST_CONTRAST, _LEAST_SHARE_OF_DEEPEST * contrast.max(initial=0))
+    waists = waists[contrast > least]
+    # A plain cylinder is less convex than its two ends too, so one waist must be truly hollow.
+    return 1 + len(waists) if (turn[waists] > _TURN_PER_ERROR * error / largest).any() else 1

@@ -1,8 +1,8 @@
 """Where a pod ends.
 
 Its outermost point lies beyond a blunt end, by the noise, and short of a pointed one, which few
-points sample. The correction's four weights were fitted on generated ends from square to beaked,
-at several densities and noises. A Bayesian fit of each end's shape was no more accurate.
+points sample. The correction's weights were fitted on generated ends from square to beaked, at
+several densities and noises. A Bayesian fit of each end's shape was no more accurate.
 """
 
 import numpy as np
@@ -10,8 +10,9 @@ from jaxtyping import Float
 
 from phenojax.traits.pods.tube import Tube, section_offsets
 
-_END_POINTS = 60
-_SLENDERNESS_WEIGHT, _CONE_WEIGHT, _FLATNESS_WEIGHT, _OPENING_WEIGHT = 0.08, 0.52, 0.42, 1.47
+_END_POINTS = 96
+_SLENDERNESS_WEIGHT, _CONE_WEIGHT, _FLATNESS_WEIGHT, _OPENING_WEIGHT = 0.08, 0.46, 0.42, 1.47
+_NEAR_DOME_WEIGHT, _FAR_DOME_WEIGHT, _HOOK_WEIGHT = 0.44, 0.32, 0.55
 _GIRTH = 5  # of a typical section, in the tube's units
 _QUIET_NOISE = 0.45  # in point spacings; more noise than this carries the outermost point further
 _LONGEST_GAP = 2.0  # in point spacings, between a closed end and more of the same pod
@@ -50,13 +51,23 @@ def find_tips(tube: Tube) -> tuple[Float[np.ndarray, "2"], float]:
     depth = np.abs(along - along[:, :1])
 
     spacing = np.sqrt(_GIRTH * (tube.span[1] - tube.span[0]) / len(order))
-    slenderness = depth[:, 2 * count // 5 :].mean(axis=1)
+    slenderness = depth[:, count // 4 : 5 * count // 8].mean(axis=1)
     cone = _reach_beyond(depth[:, :12], radius[:, :12]).clip(-spacing, spacing)
     flatness = np.minimum(radius[:, :5].mean(axis=1), 1.5 * spacing + tube.noise)
     dome = _reach_beyond(depth[:, :24], radius[:, :24] ** 2)
     opening = np.minimum(radius[:, :3].mean(axis=1) - spacing - tube.noise, dome).clip(0, 1)
     hidden = _OPENING_WEIGHT * opening
     beyond = _SLENDERNESS_WEIGHT * slenderness + _CONE_WEIGHT * cone - _FLATNESS_WEIGHT * flatness
+    # A beak shows as an end that reaches further than the shoulder behind it suggests.
+    near, far = (
+        _reach_beyond(depth[:, :n], radius[:, :n] ** 2).clip(-2 * spacing, 3 * spacing)
+        for n in (count // 2, count)
+    )
+    beyond += _NEAR_DOME_WEIGHT * near - _FAR_DOME_WEIGHT * far
+    # An end that lies off to one side is hooked, or half hidden; either way it is longer.
+    sideways = local[1:].reshape(2, 2, -1)
+    hook = sideways[..., :4].mean(axis=2) - sideways[..., count // 4 :].mean(axis=2)
+    beyond += _HOOK_WEIGHT * np.minimum((hook * hook).sum(axis=0), 1)
     overshoot = max(tube.noise - _QUIET_NOISE * spacing, 0)
     beyond = np.maximum(beyond + hidden - overshoot, -3 * tube.noise)
     return along[:, 0] + beyond * [-1, 1], float(hidden.max())

@@ -25,7 +25,8 @@ _STATIONS = 24
 _STATION_POWERS = np.vander(np.linspace(0, 1, _STATIONS), 4)
 _PROFILE_STEPS = 64
 _COARSE_POINTS = 400
-_COARSE_STEPS, _FINE_STEPS = 3, 2
+_COARSE_STEPS, _FINE_STEPS = 3, 6  # at most; a half-hidden pod needs more than a whole one
+_SETTLED = 100  # gain of the last step, in noise variances
 _KNOT_SPACING = 0.42
 _END_CROWDING = 0.35  # how far the knots crowd toward the ends, where the profile is steep
 _CENTRE_SIZE, _TWIST_SIZE = 8, 4
@@ -40,7 +41,7 @@ _RADIUS_BEND = 0.08
 _RATIO_STEP = 0.1
 _TWIST_STEP, _TWIST_BEND = 0.5, 0.1
 # Expected departures of the outline from an ellipse: squarish, keeled, egg-shaped, flat-sided.
-_OUTLINE_SPREAD = np.array([0.05, 0.002, 0.01, 0.004])
+_OUTLINE_SPREAD = np.array([0.05, 0.002, 0.022, 0.004])
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,8 @@ def _refine(
         if failed:
             raise np.linalg.LinAlgError("The points do not outline a tube.")
         coefficients = coefficients + step
+        if step @ pull < _SETTLED * noise**2:
+            break
 
     # Eight sectors around, in each of eight stretches along.
     place = interval // (_PROFILE_STEPS // 8) * 8 + 4 * (c > 0) + 2 * (s > 0) + (c * c > s * s)
