@@ -12,7 +12,18 @@ class Staged:
     pot_diameter: float
 
 
-def stage(plant, seed, table=True, square=False, stake=False, wall=False, floaters=0.02, seen=1.0):
+def stage(
+    plant,
+    seed,
+    *,
+    table=True,
+    square=False,
+    stake=False,
+    wall=False,
+    handles=False,
+    floaters=0.02,
+    seen=1.0,
+):
     """`plant` has z up, and `seen` is the share of the pot's wall that the scanner saw.
 
     The pot's shape, the density and the noise are drawn from the seed.
@@ -43,6 +54,10 @@ def stage(plant, seed, table=True, square=False, stake=False, wall=False, floate
     if stake:
         rod = _lathe(rng, [(0.005 * height, 0), (0.005 * height, 1.1 * height)], count // 8, False)
         props.append(rod + np.array([0.5 * radius, 0, 0]))
+    for side in (1, -1) * handles:
+        reach, width = radius * rng.uniform(1.3, 1.8), radius * rng.uniform(0.15, 0.4)
+        flap = rng.uniform([radius, -width, rim], [reach, width, rim], (count // 20, 3))
+        props.append(flap * [side, 1, 1])
     others = np.concatenate(props)
     others += rng.normal(0, rng.uniform(0.0003, 0.0015) * height, others.shape)
     points = np.concatenate([plant, others])

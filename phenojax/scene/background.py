@@ -9,14 +9,17 @@ from phenojax.errors import InputError
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.neighbours import nearest
 from phenojax.scene.planes import clear_of
+from phenojax.scene.pots import Pot
 from phenojax.scene.props import Props
 from phenojax.scene.soil import Soil, split_at_pot
 from phenojax.scene.stakes import find_stakes
-from phenojax.scene.strays import find_strays, linked_pieces
+from phenojax.scene.strays import find_strays, linked_pieces, specks
 from phenojax.scene.surface import Surface, clusters, size_of
 
 _PLANT_POINTS = 14000
 _CLEAR_OF_POT = 1.3  # of the wall's distance
+_AT_WALL = 0.2  # in radii, as is the next
+_HANDLE = 1.0
 _LEAF_GAP = 0.04  # of the plant's size
 _MIN_LEFT = 30
 
@@ -54,7 +57,8 @@ def isolate_plant(points: Float[np.ndarray, "points 3"], props: Props) -> Plant:
         level = np.nanmedian(points @ pot.up - soil.heights)
         upright = body.points[~stray] @ pot.rotation.T - [0, 0, level]
         stakes[~stray] = find_stakes(upright, over_soil[~stray], body.spacing)
-    stray |= stakes
+    if stakes.any():  # with the floaters that clung to them
+        stray |= specks(linked_pieces(body, without=stakes))
     _check_left(np.count_nonzero(~stray))
     mask[rows[stray[body.owner]]] = False
 
@@ -95,9 +99,22 @@ def _clutter(
             # Occlusion cuts a drooping leaf into pieces, which still lead back to the plant.
             group = clusters(body.points, _LEAF_GAP * size)
             drooping = beside & (group == np.bincount(group[~low]).argmax())
-            low &= _wholly(~drooping, piece)
+            low &= _wholly(~drooping, piece) | _fixed_to(pot, upright, piece, body.spacing)
         clutter |= low
     return clutter
+
+
+def _fixed_to(
+    pot: Pot,
+    upright: Float[np.ndarray, "points 3"],
+    piece: Int[np.ndarray, " points"],
+    spacing: float,
+) -> Bool[np.ndarray, " points"]:
+    """Handles and tags: pieces that start at the rim, and neither reach far nor hang."""
+    out = pot.outline.polar(upright)[0] * pot.outline.radius - pot.radius
+    at_rim = (out < _AT_WALL * pot.radius + 3 * spacing) & (out > 0)
+    close = (out < _HANDLE * pot.radius) & (upright[:, 2] > pot.top - _HANDLE * pot.radius / 2)
+    return _wholly(close, piece) & ~_wholly(~at_rim, piece)
 
 
 def _wholly(

@@ -26,7 +26,8 @@ def has_several_plants(upright: Float[np.ndarray, "points 3"], spacing: float) -
     heights = upright[:, 2] - upright[:, 2].min()
     body = clusters(upright, max(0.02 * heights.max(), 3 * spacing))
     large = np.flatnonzero(np.bincount(body) > _MIN_PLANT_SHARE * len(upright))
-    if sum(np.ptp(heights[body == index]) > _MIN_PLANT_HEIGHT * heights.max() for index in large) > 1:
+    tall = [np.ptp(heights[body == index]) > _MIN_PLANT_HEIGHT * heights.max() for index in large]
+    if sum(tall) > 1:
         return True
     low = upright[heights < _STEM_ZONE * heights.max()]
     foot = clusters(low[:, :2], max(0.08 * heights.max(), 3 * spacing))

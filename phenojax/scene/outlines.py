@@ -53,7 +53,7 @@ def sector_of(x: Float[np.ndarray, "*shape"], y: Float[np.ndarray, "*shape"]) ->
 def find_outline(
     points: Float[np.ndarray, "points 3"], spacing: float, boxes: bool = False
 ) -> tuple[float, Outline | None]:
-    """The clearest hollow circle, or else box, in any slice of the upright points; and its score."""
+    """The clearest hollow circle, or box, in any slice of the upright points, and its score."""
     points = points[np.argsort(points[:, 2])]
     low, high = points[0, 2], points[-1, 2]
     smallest = max(_MIN_RADIUS * (high - low), _MIN_SPACINGS * spacing)
@@ -143,7 +143,7 @@ def _boxes(
     turns = np.exp(-1j * np.radians(np.arange(0, 90, 3))).astype(np.complex64)
     turned = (slices[..., 0] + 1j * slices[..., 1])[:, None] * turns[:, None]
     xy = np.sort(np.stack([turned.real, turned.imag]), axis=3)
-    low, high = xy[..., 2], xy[..., -3]  # a leaf may hang beside it
+    low, high = xy[..., 7], xy[..., -8]  # a leaf or floaters may be beside it
     found = []
     for i, turn in enumerate((high - low).prod(axis=0).argmin(axis=1)):
         half, middle = (high - low)[:, i, turn] / 2, (high + low)[:, i, turn] / 2

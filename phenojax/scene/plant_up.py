@@ -21,8 +21,15 @@ _LINK_SPACINGS = 2.2
 _FOOT_SHARES = (0.08, 0.2)  # of the longest path from the tip
 _SAME_DIRECTION = np.cos(np.radians(30))
 
-# In the order of `_describe_tip`: the whole plant, each of the two feet, the plant's outline.
-BASE_WEIGHTS = np.concatenate([[-6.98, -2.9, 3.6, -11.81, 7.3, -12.62, 0.11, 7.07, 8.05], [0.99, -1.15, -0.15, 1.36, -0.25], [1.12, -1.75, -2.74, -0.43, -0.21], [1.35, 7.31, -3.34, -7.86]])
+# In the order of `_describe_tips`: the whole plant, each of the two feet, the plant's outline.
+BASE_WEIGHTS = np.concatenate(
+    [
+        [-6.98, -2.9, 3.6, -11.81, 7.3, -12.62, 0.11, 7.07, 8.05],
+        [0.99, -1.15, -0.15, 1.36, -0.25],
+        [1.12, -1.75, -2.74, -0.43, -0.21],
+        [1.35, 7.31, -3.34, -7.86],
+    ]
+)
 DIRECTION_WEIGHTS = np.array([0.11, 0.91, 0.06, -0.09])
 
 
@@ -51,9 +58,8 @@ def find_tips(points: Float[np.ndarray, "points 3"]) -> Tips:
     graph = _connected_graph(surface)
     tips = _tip_indices(cloud)
     paths, parents = dijkstra(graph, indices=tips, return_predecessors=True)
-    described = [_describe_tip(surface, *tip) for tip in zip(tips, paths, parents, strict=True)]
-    features, directions = zip(*described, strict=True)
-    return Tips(cloud[tips], np.array(features), np.array(directions))
+    features, directions = _describe_tips(surface, np.array(tips), paths, parents)
+    return Tips(cloud[tips], features, directions)
 
 
 def _tip_indices(points: Float[np.ndarray, "points 3"]) -> list[int]:
@@ -91,55 +97,65 @@ def _connected_graph(surface: Surface) -> csr_array:
     return graph.maximum(graph.T)
 
 
-def _describe_tip(
+def _describe_tips(
     surface: Surface,
-    tip: int,
-    path: Float[np.ndarray, " points"],
-    parent: Int[np.ndarray, " points"],
-) -> tuple[list[float], Float[np.ndarray, "cues 3"]]:
-    """The features of one tip, and the cues for up if it is the base."""
-    offsets = surface.points - surface.points[tip]
-    reach = np.linalg.norm(offsets, axis=1)
-    size = np.sqrt(offsets.var(axis=0).sum())
-    to_middle = _unit(offsets.mean(axis=0))
+    tips: Int[np.ndarray, " tips"],
+    path: Float[np.ndarray, "tips points"],
+    parent: Int[np.ndarray, "tips points"],
+) -> tuple[Float[np.ndarray, "tips features"], Float[np.ndarray, "tips cues 3"]]:
+    """The features of each tip, and the cues for up if it is the base."""
+    points = surface.points - surface.points.mean(axis=0)
+    base = points[tips]
+    covariance = np.cov(points.T, bias=True)
+    size = np.sqrt(np.trace(covariance))
+    reach = cdist(base, points)
+    to_middle = _unit(-base)
     # The route that most of the plant shares is the main stem.
-    carried = _carried_share(parent)
-    steps = offsets - offsets[np.maximum(parent, 0)]
-    steps[tip] = 0
-    trunk = _unit((carried * carried) @ steps)
-    body = _unit(np.linalg.matrix_power(np.cov(offsets.T), 2) @ to_middle)  # its long axis
+    carried = np.array([_carried_share(row) for row in parent])
+    parent = np.where(parent < 0, tips[:, None], parent)
+    steps = points - points.take(parent, axis=0)
+    trunk = _unit(((carried * carried)[:, None] @ steps)[:, 0])
+    body = _unit(to_middle @ covariance @ covariance)  # its long axis
     up = _unit(to_middle + trunk)
-    height = offsets @ up
-    span = np.ptp(height)
-    climb = steps @ up
+    height = up @ points.T - np.vecdot(up, base)[:, None]
+    lowest, span = height.min(axis=1), np.ptp(height, axis=1)
+    climb = height - np.take_along_axis(height, parent, axis=1)
+    flow = np.sqrt(carried) * climb
+    rods, sheets, facing = surface.rodness**2, surface.sheetness**2, up @ surface.normals.T
     features = [
-        path.mean() / reach.mean(),
-        path.mean() / size,
-        reach.mean() / size,
-        -height.min() / span,
-        (height.mean() - height.min()) / span,
-        to_middle @ trunk,
-        np.sqrt(carried) @ np.minimum(climb, 0) / (np.sqrt(carried) @ np.abs(climb) + 1e-300),
-        np.average((surface.tangents @ up) ** 2, weights=surface.rodness**2 + 1e-9),
-        np.average((surface.normals @ up) ** 2, weights=surface.sheetness**2 + 1e-9),
+        path.mean(axis=1) / reach.mean(axis=1),
+        path.mean(axis=1) / size,
+        reach.mean(axis=1) / size,
+        -lowest / span,
+        (height.mean(axis=1) - lowest) / span,
+        np.vecdot(to_middle, trunk),
+        np.minimum(flow, 0).sum(axis=1) / (np.abs(flow).sum(axis=1) + 1e-300),
+        np.average((up @ surface.tangents.T) ** 2, axis=1, weights=rods + 1e-9),
+        np.average(facing**2, axis=1, weights=sheets + 1e-9),
     ]
     for share in _FOOT_SHARES:
-        foot = path <= max(share * path.max(), 2 * surface.spacing)
-        heading = _unit(offsets[foot].mean(axis=0))
-        sideways = offsets[foot] - np.outer(offsets[foot] @ heading, heading)
-        thickness = np.sqrt((sideways**2).sum(axis=1).mean()) + surface.spacing / 2
-        low = height <= height.min() + share * span
+        foot = path <= np.maximum(share * path.max(axis=1, keepdims=True), 2 * surface.spacing)
+        weights = foot / foot.sum(axis=1, keepdims=True)
+        heading = _unit(weights @ points - base)
+        along = heading @ points.T - np.vecdot(heading, base)[:, None]
+        sideways = np.vecdot(weights, reach**2 - along**2).clip(0)
         features += [
-            heading @ up,
-            np.log(thickness / size),
-            surface.sheetness[foot].mean(),
-            np.log(foot.mean()),
-            np.log(low.mean()),
+            np.vecdot(heading, up),
+            np.log((np.sqrt(sideways) + surface.spacing / 2) / size),
+            weights @ surface.sheetness,
+            np.log(foot.mean(axis=1)),
+            np.log((height <= (lowest + share * span)[:, None]).mean(axis=1)),
         ]
-    spokes = _unit(offsets).mean(axis=0)
-    features += [body @ up, np.linalg.norm(spokes), np.log(span / size), carried**2 @ climb / span]
-    leaves = _unit((surface.sheetness**2 * np.sign(surface.normals @ up)) @ surface.normals)
-    return features, np.array([to_middle, trunk, leaves, body])
+    nearness = 1 / np.where(reach > 0, reach, np.inf)
+    spokes = (nearness @ points - nearness.sum(axis=1, keepdims=True) * base) / len(points)
+    features += [
+        np.vecdot(body, up),
+        np.linalg.norm(spokes, axis=1),
+        np.log(span / size),
+        np.vecdot(carried**2, climb) / span,
+    ]
+    leaves = _unit((sheets * np.sign(facing)) @ surface.normals)
+    return np.stack(features, axis=1), np.stack([to_middle, trunk, leaves, body], axis=1)
 
 
 def _carried_share(parent: Int[np.ndarray, " points"]) -> Float[np.ndarray, " points"]:

@@ -40,6 +40,10 @@ class Pot:
         return self.rotation[2]
 
     @property
+    def is_clear(self) -> bool:
+        return self.score > _CLEAR_SCORE
+
+    @property
     def radius(self) -> float:
         return float(self.outline.radius * self.walls[-3:].max())
 
@@ -61,7 +65,7 @@ def find_pot(
             tried.append(axis)
             if pot := _pot_around(surface, rows, axis, signed, boxes):
                 pots.append(pot)
-        if any(pot.score > _CLEAR_SCORE for pot in pots):
+        if any(pot.is_clear for pot in pots):
             break
     return max(pots, key=lambda pot: pot.score, default=None)
 
@@ -75,7 +79,9 @@ def look_closer(pot: Pot, points: Float[np.ndarray, "points 3"], keep_axis: bool
         return pot
     middle = np.append(pot.outline.centre, pot.top) @ pot.rotation
     reach = 2.5 * pot.radius + pot.top - pot.levels[0]
-    surface = Surface.thinned(points[np.linalg.norm(points - middle, axis=1) < reach], _CLOSE_POINTS)
+    surface = Surface.thinned(
+        points[np.linalg.norm(points - middle, axis=1) < reach], _CLOSE_POINTS
+    )
     for _ in range(2):
         upright = surface.points @ pot.rotation.T
         own = (pot.reach(upright) < 1.5) & (upright[:, 2] < pot.top + 0.2 * pot.radius)
@@ -117,7 +123,11 @@ def turning_axes(surface: Surface, rows: Bool[np.ndarray, " points"]) -> list[np
     agree = np.abs(np.einsum("pd,pnd->pn", surface.normals, surface.normals[surface.neighbours]))
     region = surface.pieces((agree > _SMOOTH) & smooth[:, None] & smooth[surface.neighbours])
     members = [np.flatnonzero(region == index) for index in range(2)]
-    return [_turning_axis(surface.points[m], surface.normals[m]) for m in members if len(m) > _MIN_REGION]
+    return [
+        _turning_axis(surface.points[m], surface.normals[m])
+        for m in members
+        if len(m) > _MIN_REGION
+    ]
 
 
 def _turning_axis(
@@ -212,7 +222,7 @@ def _is_plausible(pot: Pot, above: Float[np.ndarray, "points 3"], spacing: float
     middle = np.median(above, axis=0)
     offset = np.linalg.norm(middle[:2] - pot.outline.centre)
     lean_deg = np.degrees(np.arctan2(offset, middle[2] - pot.levels[0]))
-    if pot.score > _CLEAR_SCORE:
+    if pot.is_clear:
         return bool(lean_deg < 45)
     tapers = np.abs(np.diff(pot.walls) / np.diff(pot.levels)) * pot.outline.radius
     steep = len(tapers) < 2 or np.median(tapers) < 0.5

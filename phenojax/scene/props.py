@@ -8,10 +8,14 @@ from jaxtyping import Float
 from phenojax.geometry.axes import principal_axes
 from phenojax.scene.planes import Plane, clear_of, find_planes
 from phenojax.scene.pots import Pot, find_pot, look_closer, turning_axes
+from phenojax.scene.soil import split_at_pot
 from phenojax.scene.surface import Surface, clusters, size_of
 
 _SCENE_POINTS = 8000
 _MIN_STANDING = 30
+_LOW = 0.5  # of the height of what stands on the table
+_AROUND_POT = 1.3  # of the wall's distance
+_MIN_WALL = 0.5  # in radii
 _LEVEL = np.cos(np.radians(20))
 
 
@@ -47,13 +51,36 @@ def find_props(
     else:
         axes = [known, *(a * np.sign(a @ known) for a in turning if abs(a @ known) > _LEVEL)]
     pot = find_pot(surface, standing, axes, signed=known is not None)
+    if table and not pot:  # a small pot takes a closer look at what is near the table
+        heights = table.heights(points)
+        low = heights < _LOW * np.quantile(table.heights(surface.points[standing]), 0.95)
+        if (low := low & clear_of(planes, points)).sum() > _MIN_STANDING:
+            surface = Surface.thinned(points[low], _SCENE_POINTS // 2)
+            pot = find_pot(surface, surface.solid, [table.normal], signed=True)
     if planes and not pot:  # the planes may be a square pot's sides, or a pot's soil
         axes = flat_normals if up is None else [up]
         if pot := find_pot(whole, whole.solid, axes, signed=up is not None):
-            return Props([], None, pot, whole.spacing)
+            planes = [plane for plane in planes if not _is_part_of(pot, plane)]
+            table = next((plane for plane in planes[::-1] if plane.normal @ pot.up > _LEVEL), None)
+            return Props(planes, table, pot, whole.spacing)
+    if pot and not table and not _is_borne_out(pot, surface):
+        pot = None
     if pot:
         pot = look_closer(pot, points[clear_of(planes, points)], keep_axis=table is not None)
     return Props(planes, table, pot, surface.spacing)
+
+
+def _is_part_of(pot: Pot, plane: Plane) -> bool:
+    centre = plane.centre[None] @ pot.rotation.T
+    is_under = plane.normal @ pot.up > _LEVEL and centre[0, 2] < (pot.levels[0] + pot.top) / 2
+    return bool(pot.reach(centre)[0] < _AROUND_POT and not is_under)
+
+
+def _is_borne_out(pot: Pot, surface: Surface) -> bool:
+    """The edge of an arched leaf is a ragged ring too, but has no wall below it and no soil."""
+    if pot.is_clear or np.ptp(pot.levels) > _MIN_WALL * pot.radius:
+        return True
+    return split_at_pot(surface.points @ pot.rotation.T, pot, surface.spacing)[1] is not None
 
 
 def _table_among(

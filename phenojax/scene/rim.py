@@ -8,18 +8,22 @@ from phenojax.scene.pots import Pot
 
 _BAND = 0.09  # in radii, down from the top
 _FLANK = 0.05  # in radii
+_MAX_BEYOND = 0.03  # of a sector's points
 _MIN_POINTS = 40
 _MAX_LOPSIDED = 0.4
 _MAX_OVALITY = 0.05
 _MIN_COVER = 0.45
+_TIE_BREAKER = np.array([1, np.pi, np.e])
 
 
 def rim_diameter(points: Float[np.ndarray, "points 3"], pot: Pot) -> float | None:
     """None if the pot is not round, or too little of its rim is seen."""
     if pot.outline.sides is not None or abs(pot.outline.ovality) > _MAX_OVALITY:
         return None
-    depth = (pot.top - points @ pot.up) / pot.radius
-    band = np.unique(points[(depth > -0.01) & (depth < _BAND)] @ pot.rotation.T, axis=0)
+    heights = points @ pot.up
+    in_band = (heights < pot.top + 0.01 * pot.radius) & (heights > pot.top - _BAND * pot.radius)
+    band = points[in_band] @ pot.rotation.T
+    band = band[np.unique(band @ _TIE_BREAKER, return_index=True)[1]]  # repeats must not count
     reach, sector = pot.outline.polar(band)
     reach *= pot.outline.radius / pot.radius
     near = np.abs(reach - 1) < 0.15
@@ -45,6 +49,10 @@ def rim_diameter(points: Float[np.ndarray, "points 3"], pot: Pot) -> float | Non
         [0.05, 0.02, 0.01],
     )
     residuals = reach - terms[:, :3] @ fit
+    # A handle or a leaf that runs out from the rim would blur its face.
+    beyond = np.bincount(sector, residuals > _FLANK, SECTORS) / counts.clip(1)
+    free = (beyond <= 2 * np.median(beyond[sectors]) + _MAX_BEYOND)[sector]
+    terms, reach, residuals = terms[free], reach[free], residuals[free]
     near = np.abs(residuals) < _FLANK
     fit = _settle(terms, reach, np.append(fit, 0), [max(residuals[near].std(), 0.002)] * 3)
     # The last term follows a tapering wall up to the top. The lip's top and inner face blur the

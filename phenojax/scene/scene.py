@@ -8,11 +8,11 @@ from jaxtyping import Bool, Float
 
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.mesh import densify
-from phenojax.geometry.voxels import voxel_means
 from phenojax.io import Cloud, transparent_splats
 from phenojax.io.frame_options import Box
 from phenojax.scene.background import Plant, isolate_plant
 from phenojax.scene.checks import ends_in_a_stem, has_several_plants, is_scattered
+from phenojax.scene.grains import to_grains
 from phenojax.scene.own_frame import check_enough, file_axes, to_own_frame
 from phenojax.scene.planes import clear_of
 from phenojax.scene.plant_up import plant_up
@@ -80,14 +80,14 @@ def find_scene(
     frame, own = to_own_frame(points if used.all() else points[used])
     given = None if up is None else frame.rotation @ up / np.linalg.norm(up)
     axes = file_axes(frame)
-    grains, grain_of = voxel_means(own, _GRAIN)
+    grains, grain_of = to_grains(own, _GRAIN)
     check_enough(len(grains), "distinct points")
     props = find_props(grains, given, axes)
     clear = clear_of(props.planes, grains)
     if clear.sum() > 1 and (size := size_of(grains[clear])) * _ROOM_RATIO < size_of(grains):
         # The room set the grain, and the plant needs a finer one.
         standing = clear[grain_of]
-        finer, finer_of = voxel_means(own[standing], max(_GRAIN * size / 4, _GRAIN / 100))
+        finer, finer_of = to_grains(own[standing], max(_GRAIN * size / 4, _GRAIN / 100))
         grain_of = (np.cumsum(~clear) - 1)[grain_of]
         grain_of[standing] = finer_of + np.count_nonzero(~clear)
         grains = np.concatenate([grains[~clear], finer])
@@ -97,17 +97,17 @@ def find_scene(
 
     upright = plant.sample @ rotation_to_z(direction).T
     several = has_several_plants(upright, plant.spacing)
+    # With no pot, a wide foot on a table is a clamp, roots, or a pot that was not known as one.
+    base_unseen = plant.base is None if props.pot else not ends_in_a_stem(upright, plant.spacing)
     raised = {
         "up_doubtful": not sure,
         "several_plants": several,
-        "base_unseen": plant.base is None
-        and not several
-        and (props.pot is not None or not ends_in_a_stem(upright, plant.spacing)),
+        "base_unseen": base_unseen and not several,
         "no_pot_rim": pot_diameter_mm and not diameter,
         "sparse_scan": is_scattered(plant.sample),
     }
     background = ~used
-    background[used] = ~plant.mask[grain_of]
+    background[used] = (~plant.mask)[grain_of]
     direction = direction @ frame.rotation
     if source in ("given", "file_axis"):  # without the rounding of the way there and back
         direction = direction.round() + 0.0 if up is None else np.divide(up, np.linalg.norm(up))

@@ -11,15 +11,24 @@ _SPECK_POINTS = 6
 _FAR_SPACINGS = 8
 _FAR = 0.06  # of the plant's size, as is the next
 _DETACHED = 0.25
-_MIN_FLOATERS = 5
+_MIN_FLOATERS = 8
+_MIN_FLOATER_SHARE = 0.001
 _MAX_CLUTTER_SHARE = 0.1
 
 
-def linked_pieces(surface: Surface) -> Int[np.ndarray, " points"]:
+def linked_pieces(
+    surface: Surface, without: Bool[np.ndarray, " points"] | None = None
+) -> Int[np.ndarray, " points"]:
     """Links may be longer between points that both lie in a thinly scanned part."""
     own = (surface.distances[:, 6] / np.sqrt(6 / np.pi)).clip(surface.spacing, 2 * surface.spacing)
+    if without is not None:
+        own[without] = 0
     spacing = np.minimum(own[:, None], own[surface.neighbours])
     return surface.pieces(surface.distances < _LINK_SPACINGS * spacing)
+
+
+def specks(piece: Int[np.ndarray, " points"]) -> Bool[np.ndarray, " points"]:
+    return np.bincount(piece)[piece] < _SPECK_POINTS
 
 
 def find_strays(
@@ -27,20 +36,26 @@ def find_strays(
 ) -> Bool[np.ndarray, " points"]:
     """Far specks, and clumps far from the plant.
 
-    Sparse stems also break into specks. So those near the plant go only from a scan that is known
-    to be `noisy`, or that shows it by its far specks, and a clean scan loses nothing.
+    A thinly scanned branch also breaks into specks and clumps. So only a scan that is known to be
+    `noisy`, or that shows it by its far specks, loses all of them. In any other they are stepping
+    stones, and what they join to the plant stays.
     """
     points = surface.points
-    speck = np.bincount(piece)[piece] < _SPECK_POINTS
-    if speck.mean() > 0.9:
-        return np.zeros(len(points), bool)
-    body = points[~speck]
-    size = size_of(body)
+    speck = specks(piece)
     stray = np.zeros(len(points), bool)
-    group = clusters(body, _DETACHED * size)
-    stray[~speck] = (np.bincount(group) < _MAX_CLUTTER_SHARE * np.bincount(group)[0])[group]
-    if speck.any():
-        gap = nearest(points[~speck & ~stray], points[speck], 1)[0][:, 0]
-        far = gap > max(_FAR * size, _FAR_SPACINGS * surface.spacing)
-        stray[speck] = far | (noisy or far.sum() >= _MIN_FLOATERS)
+    if speck.mean() > 0.9:
+        return stray
+    size = size_of(points[~speck])
+    step = max(_FAR * size, _FAR_SPACINGS * surface.spacing)
+    far = np.zeros(len(points), bool)
+    if speck.any() and not noisy:
+        far[speck] = nearest(points[~speck], points[speck], 1)[0][:, 0] > step
+    if noisy or far.sum() >= max(_MIN_FLOATERS, _MIN_FLOATER_SHARE * len(points)):
+        stray = speck
+    elif far.any():
+        trail = clusters(points, step)
+        stray = far & (np.bincount(trail, ~speck) == 0)[trail]
+    kept = np.flatnonzero(~stray)
+    group = clusters(points[kept], _DETACHED * size)
+    stray[kept] = (np.bincount(group) < _MAX_CLUTTER_SHARE * np.bincount(group)[0])[group]
     return stray

@@ -38,30 +38,29 @@ class Surface:
         return cls(points + centre, owner, distances, neighbours, spacing)
 
     @cached_property
-    def _shape(self) -> tuple[Float[np.ndarray, "points 3"], Float[np.ndarray, "points 3 3"]]:
-        offsets = self.points[self.neighbours]
+    def _shape(self) -> tuple[Float[np.ndarray, "3 points"], Float[np.ndarray, "2 points 3"]]:
+        offsets = self.points.T.copy()[:, self.neighbours.T]
         offsets -= offsets.mean(axis=1, keepdims=True)
-        variance, axes = np.linalg.eigh(offsets.transpose(0, 2, 1) @ offsets)
-        return np.sqrt(np.maximum(variance, 1e-30)), axes
+        return _eigen(np.einsum("inp,jnp->ijp", offsets, offsets))
 
     @property
     def normals(self) -> Float[np.ndarray, "points 3"]:
-        return self._shape[1][:, :, 0]
+        return self._shape[1][0]
 
     @property
     def tangents(self) -> Float[np.ndarray, "points 3"]:
-        return self._shape[1][:, :, 2]
+        return self._shape[1][1]
 
     @cached_property
     def sheetness(self) -> Float[np.ndarray, " points"]:
         """Near 1 on a wall or a leaf."""
-        low, middle, high = self._shape[0].T
+        low, middle, high = self._shape[0]
         return (middle - low) / high
 
     @cached_property
     def rodness(self) -> Float[np.ndarray, " points"]:
         """Near 1 on a thin stem."""
-        _, middle, high = self._shape[0].T
+        _, middle, high = self._shape[0]
         return 1 - middle / high
 
     @cached_property
@@ -75,6 +74,29 @@ class Surface:
         return by_size(piece)
 
 
+def _eigen(
+    scatter: Float[np.ndarray, "3 3 points"],
+) -> tuple[Float[np.ndarray, "3 points"], Float[np.ndarray, "2 points 3"]]:
+    """The three spreads, rising, and the axes of the least and the greatest.
+
+    The cubic is solved in closed form, which is several times quicker than `eigh`.
+    """
+    mean = np.trace(scatter) / 3
+    shifted = scatter - np.eye(3)[..., None] * mean
+    width = np.sqrt((shifted * shifted).sum(axis=(0, 1)) / 6) + 1e-100
+    shifted /= width
+    half_det = (shifted[0] * np.cross(shifted[1], shifted[2], axis=0)).sum(axis=0) / 2
+    roots = 2 * np.cos((np.arccos(half_det.clip(-1, 1)) + np.array([[2], [4], [0]]) * np.pi) / 3)
+    # The product of the other two factors of the cubic projects onto a root's axis.
+    square = np.einsum("ijp,jkp->ikp", shifted, shifted)
+    axes = []
+    for first, second in (roots[1:], roots[:2]):
+        onto = square - (first + second) * shifted + np.eye(3)[..., None] * (first * second + 1e-12)
+        axis = onto[np.abs(onto.diagonal()).argmax(axis=1), :, np.arange(len(mean))]
+        axes.append(axis / np.sqrt(np.einsum("pi,pi->p", axis, axis) + 1e-100)[:, None])
+    return np.sqrt(np.maximum(mean + width * roots, 1e-30)), np.array(axes)
+
+
 def by_size(group: Int[np.ndarray, " points"]) -> Int[np.ndarray, " points"]:
     """The groups renumbered from the largest down."""
     return np.argsort(np.argsort(-np.bincount(group), kind="stable"))[group]
@@ -82,11 +104,13 @@ def by_size(group: Int[np.ndarray, " points"]) -> Int[np.ndarray, " points"]:
 
 def clusters(points: Float[np.ndarray, "points dims"], gap: float) -> Int[np.ndarray, " points"]:
     """Groups that lie about `gap` or more apart, numbered from the largest down."""
-    cells, cell = voxel_means(points - points.mean(axis=0), gap / 3)
+    cells, cell = voxel_means(points - points.mean(axis=0), gap / 2)
     pairs = KDTree(cells).query_pairs(gap, output_type="ndarray")
     return by_size(components(len(cells), pairs[:, 0], pairs[:, 1])[cell])
 
 
 def size_of(points: Float[np.ndarray, "points 3"]) -> float:
     """About the length of a plant, whatever its pose and however far a few strays lie."""
-    return 4 * float(np.median(np.linalg.norm(points - np.median(points, axis=0), axis=1)))
+    columns = np.ascontiguousarray(points.T)
+    offsets = columns - np.median(columns, axis=1, keepdims=True)
+    return 4 * float(np.sqrt(np.median((offsets * offsets).sum(axis=0))))
