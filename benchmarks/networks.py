@@ -38,7 +38,7 @@ def time_ours(name: str, points: np.ndarray, classes: np.ndarray, repeats: int) 
 
     from phenojax import ops
     from phenojax.allocator import keep_freed_memory
-    from phenojax.model.inputs import Inputs, network_inputs
+    from phenojax.model.inputs import Inputs, joined, network_inputs
     from phenojax.nn import Segmenter, build_backbone
     from phenojax.training.examples import Example
     from phenojax.training.step import initial_state, make_optimizer, make_step
@@ -47,13 +47,17 @@ def time_ours(name: str, points: np.ndarray, classes: np.ndarray, repeats: int) 
     network = Segmenter(build_backbone({"name": name}), (False,) * CLASSES)
 
     def inputs(count: int) -> Inputs:
-        each = [network_inputs(cloud, len(cloud), network) for cloud in points[:count]]
-        return jax.tree.map(lambda *parts: np.concatenate(parts), *each)
+        return joined([network_inputs(cloud, len(cloud), network) for cloud in points[:count]])
 
     optimizer = make_optimizer("adamw", 0.01)
     state = initial_state(network, optimizer, inputs(1), seed=0)
     forward, step = ops.tuned_jit(network.apply), make_step(network, optimizer)
-    labels = np.eye(CLASSES, dtype=bool)[classes], 0 * classes, np.zeros(2, np.int32)
+    labels = (
+        np.eye(CLASSES, dtype=bool)[classes],
+        0 * classes,
+        np.zeros(2, np.int32),
+        np.zeros((2, CLASSES), bool),
+    )
 
     def train() -> None:
         nonlocal state

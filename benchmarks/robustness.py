@@ -57,7 +57,7 @@ def main() -> None:
     arguments = parser.parse_args()
     keep_freed_memory()
     model, plants = load_model(arguments.model), []
-    table = predicted_classes(model)
+    table = predicted_classes(model.card)
     for scan in io.find_scans([arguments.folder]):
         if scan.split == arguments.split:
             cloud = io.read_scan(scan)

@@ -126,7 +126,7 @@ def _statistics(clouds: Iterable[io.Cloud], table: ClassTable) -> dict[str, list
     values = defaultdict(list)
     for cloud in clouds:
         assert cloud.classes is not None
-        support, stands_for = support_points(cloud.points, _BUDGET)
+        support, stands_for = support_points(cloud.points, 5 * _BUDGET)
         sample, seeds = even_sample(support, _BUDGET, start=0, smoothing=0)
         rows = np.unique(stands_for, return_index=True)[1][seeds]
         classes = cloud.classes[rows]

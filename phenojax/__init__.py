@@ -1,7 +1,6 @@
 """3D plant phenotyping: scans in, labelled organs and traits out."""
 
-from importlib import import_module
-from typing import Any
+from phenojax.lazy import on_first_use
 
 __version__ = "0.1.0"
 
@@ -9,6 +8,7 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "InputError": "errors",
     "analyze": "batch.analyze",
+    "demo": "batch.demo",
     "evaluate": "batch.evaluate",
     "inspect": "batch.inspect",
     "load_model": "model",
@@ -19,9 +19,4 @@ _PUBLIC = {
     "validate": "results.validation",
 }
 __all__ = list(_PUBLIC)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _PUBLIC:
-        raise AttributeError(f"module 'phenojax' has no attribute '{name}'")
-    return getattr(import_module(f"phenojax.{_PUBLIC[name]}"), name)
+__getattr__ = on_first_use(__name__, _PUBLIC)

@@ -1,21 +1,23 @@
 """Scans to organs and traits, with a model."""
 
-import logging
-from collections.abc import Sequence
-from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+from __future__ import annotations
 
-from phenojax import io
-from phenojax.batch.labelling import label_with_model, predicted_classes
-from phenojax.batch.options import FrameOptions, Inputs
-from phenojax.batch.pipeline import Pipeline
-from phenojax.batch.staging import Staged
+import logging
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from phenojax.batch.labelling import ModelLabels, predicted_classes, remember
+from phenojax.batch.options import Inputs
+from phenojax.batch.run import Run
+from phenojax.grouping.choices import check_grouping
 from phenojax.io.classes import class_label
-from phenojax.io.labels import Labels
-from phenojax.model import Model, load_model
+from phenojax.model.bundled import BUNDLED
+from phenojax.model.card import read_card
 from phenojax.results.tables import Results
-from phenojax.traits import parse_methods
+
+if TYPE_CHECKING:
+    from phenojax.model import Model
 
 _log = logging.getLogger(__name__)
 
@@ -26,34 +28,37 @@ def analyze(
     out: str | Path,
     *,
     grouping: str | None = None,
-    methods: Sequence[str] = (),
-    **frame: Any,
+    **options: Any,
 ) -> Results:
-    """Label, group and measure every scan, and write the results folder `out`.
+    """Label, group and measure every scan, and write or add to the results folder `out`.
 
     Args:
         inputs: Files, folders or a sample sheet. Labels in them are ignored.
-        model: A loaded model, or an export folder.
-        out: The results folder.
+        model: A bundled model's name, an export folder, or a loaded model.
+        out: The results folder. Scans that are finished in it are skipped.
         grouping: How points become organs, if not as the model's card says.
-        methods: Entries such as `"plant_height:z_range"`, for traits with several methods.
-        **frame: The fields of `FrameOptions`, such as `unit="mm"` and `up="y"`.
+        **options: The command's, such as `unit="mm"`, `up="y"`, `group_by="line"`, `workers=1`,
+            `scheduler="tcp://host:8786"` and `methods=["plant_height:z_range"]`.
     """
-    options, chosen = FrameOptions(**frame), parse_methods(methods)
-    scans = options.scans(inputs)
-    loaded = model if isinstance(model, Model) else load_model(model)
-    card = loaded.card
-    if unchecked := [class_label(each.names) for each in card.classes if each.simulated_only]:
+    if not isinstance(model, str | Path):
+        from phenojax.model import save_model
+
+        remember(model)
+        Path(out).parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".model", dir=Path(out).parent) as export:
+            save_model(model, export)  # beside the results, where every worker can read it
+            return analyze(inputs, Path(export), out, grouping=grouping, **options)
+
+    run = Run.of(inputs, **options)
+    card, digest = read_card(model)
+    check_grouping(grouping or card.grouping_method)
+    unchecked = [class_label(each.names) for each in card.classes if each.simulated_only]
+    if unchecked := [name for name in unchecked if name != "background"]:
         _log.warning(
-            "This model learned these from simulated plants only: %s", ", ".join(unchecked)
+            "This model was only ever checked on simulated plants for: %s", ", ".join(unchecked)
         )
-
-    def label(scan: io.Scan) -> tuple[io.Cloud, Staged, Labels]:
-        cloud = io.read_scan(scan).finite()
-        return cloud, *label_with_model(loaded, grouping, scan, cloud)
-
-    pipeline = Pipeline(label, predicted_classes(loaded), chosen, card.crop)
-    about = {"hash": loaded.digest(), "crop": card.crop, "training_data": card.training_data}
-    return pipeline.run(
-        scans, out, {"command": "analyze", "model": about, "grouping": grouping} | asdict(options)
-    )
+    about: dict[str, Any] = {"hash": digest, "crop": card.crop, "simulated_only": unchecked}
+    about["training_data"] = card.training_data
+    label = ModelLabels(model if model in BUNDLED else Path(model).resolve(), digest, grouping)
+    made_by = {"command": "analyze", "model": about, "grouping": grouping}
+    return run.into(out, label, predicted_classes(card), made_by)

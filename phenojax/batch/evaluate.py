@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from phenojax.batch.labelling import label_with_model, predicted_classes
 from phenojax.batch.options import FrameOptions, Inputs
-from phenojax.batch.pipeline import report_failure
+from phenojax.batch.pipeline import failure_message
 from phenojax.datasets.splits import SPLITS, split_by_plant
 from phenojax.errors import InputError
 from phenojax.io.labelled import common_class_table, read_labelled
@@ -44,7 +44,7 @@ def evaluate(
     if not scans:
         raise InputError(f"no scan is in the {split} split; --split=all scores every one")
     loaded = model if isinstance(model, Model) else load_model(model)
-    table = predicted_classes(loaded) if loaded.card.heads.labels_points else {}
+    table = predicted_classes(loaded.card) if loaded.card.heads.labels_points else {}
     scores = LabelScores(common_class_table(scans), table)
     failed = []
     for scan in tqdm(scans, unit="scan", disable=None):
@@ -53,7 +53,8 @@ def evaluate(
             method = "none" if cloud.instances is None else grouping
             _, found = label_with_model(loaded, method, replace(scan, period=None), cloud)
         except InputError as error:
-            failed.append({"file": scan.file, "message": report_failure(scan, error)})
+            failed.append({"file": scan.file, "message": failure_message(scan, error)})
+            _log.error("%s", failed[-1]["message"])
             continue
         assert cloud.classes is not None
         instances = 0 * cloud.classes if cloud.instances is None else cloud.instances

@@ -1,18 +1,83 @@
-"""Labels from a model, for a scan as it came."""
+"""Where a scan's labels come from: a model, or the file."""
 
-from dataclasses import replace
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from phenojax import io
+from phenojax import model as models
+from phenojax.batch.pipeline import Labelled
 from phenojax.batch.staging import Staged, stage
+from phenojax.errors import ModelError
+from phenojax.grouping.geometric import group_organs
 from phenojax.io.classes import BACKGROUND, STANDARD_CLASSES
+from phenojax.io.labelled import read_labelled
 from phenojax.io.labels import Labels
-from phenojax.model import Model
+from phenojax.io.layouts import renumbered, standard_ids
+from phenojax.io.review import model_labelled
+
+if TYPE_CHECKING:
+    from phenojax.model import Card, Model
+
+_BACKGROUND = {BACKGROUND: STANDARD_CLASSES[BACKGROUND]}
+_loaded: dict[str, Model] = {}  # the last one used, by its digest
+_loading = threading.Lock()
 
 
-def predicted_classes(model: Model) -> io.ClassTable:
-    return model.card.class_table | {BACKGROUND: STANDARD_CLASSES[BACKGROUND]}
+@dataclass(frozen=True)
+class ModelLabels:
+    """It names an export, which each process loads once."""
+
+    export: str | Path
+    digest: str
+    grouping: str | None
+
+    def __call__(self, scan: io.Scan) -> Labelled:
+        with _loading:
+            if self.digest not in _loaded:
+                remember(models.load_model(self.export))
+            if not (model := _loaded.get(self.digest)):
+                raise ModelError(f"{self.export}: it is not the model that the run began with")
+        cloud = io.read_scan(scan).finite()
+        staged, labels = label_with_model(model, self.grouping, scan, cloud)
+        return Labelled(
+            model_labelled(cloud, labels), staged, labels, predicted_classes(model.card)
+        )
+
+
+@dataclass(frozen=True)
+class FileLabels:
+    """A class without instance labels is grouped from its geometry."""
+
+    given: io.ClassTable
+    optional: io.ClassTable  # classes that count only where the cloud has points of them
+
+    def __call__(self, scan: io.Scan) -> Labelled:
+        cloud = read_labelled(replace(scan, classes=self.optional | self.given))
+        assert cloud.classes is not None
+        used = {id_: names for id_, names in self.optional.items() if (cloud.classes == id_).any()}
+        given = dict(sorted((used | self.given).items()))
+        table = renumbered(given) | (_BACKGROUND if scan.crop_box else {})
+        staged = stage(scan, cloud, find_background=False)
+        classes = np.full(len(cloud), io.UNLABELLED, np.int32)
+        for own, standard in standard_ids(given).items():
+            classes[cloud.classes == own] = standard
+        classes = np.where(staged.background, BACKGROUND, classes[staged.vertex])
+        kept = (
+            None if cloud.instances is None else cloud.instances[staged.vertex] * ~staged.background
+        )
+        instances = group_organs(staged.points, classes, kept, table)
+        cloud = replace(cloud, classes=classes[: len(cloud)], instances=instances[: len(cloud)])
+        return Labelled(cloud, staged, Labels(classes, instances, period=scan.period), table)
+
+
+def predicted_classes(card: Card) -> io.ClassTable:
+    return card.class_table | _BACKGROUND
 
 
 def label_with_model(
@@ -24,6 +89,20 @@ def label_with_model(
     found = model.predict(
         staged.points.compress(plant, axis=0), period=scan.period, grouping=grouping
     )
-    classes, instances = np.full(len(plant), BACKGROUND, np.int32), np.zeros(len(plant), np.int32)
-    classes[plant], instances[plant] = found.classes, found.instances
-    return staged, found._replace(classes=classes, instances=instances)
+
+    def spread(values: np.ndarray, elsewhere: float) -> np.ndarray:
+        everywhere = np.full(len(plant), elsewhere, values.dtype)
+        everywhere[plant] = values
+        return everywhere
+
+    return staged, found._replace(
+        classes=spread(found.classes, BACKGROUND),
+        instances=spread(found.instances, 0),
+        confidence=None if found.confidence is None else spread(found.confidence, np.nan),
+    )
+
+
+def remember(model: Model) -> None:
+    """This process will run `model` without loading or compiling it again."""
+    _loaded.clear()
+    _loaded[model.digest()] = model

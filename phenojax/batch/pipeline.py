@@ -1,21 +1,24 @@
-"""One scan from file to labelled cloud and traits, and the loop over a run's scans."""
+"""One scan from file to labelled cloud and traits: the function that every worker runs."""
 
+import functools
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from tqdm import tqdm
+from threadpoolctl import ThreadpoolController
 
 from phenojax import io
 from phenojax.batch.staging import Staged
-from phenojax.errors import InputError
+from phenojax.errors import InputError, ModelError
 from phenojax.io.labels import Labels
-from phenojax.results.folder import ResultsFolder
-from phenojax.results.tables import Results, ScanResult
-from phenojax.traits import measure_plant
+from phenojax.io.stamps import stamp_of
+from phenojax.results.flags import LOW_CONFIDENCE
+from phenojax.results.records import Record, Row
+from phenojax.results.report import write_preview
+from phenojax.traits import Measurements, measure_plant
 
 _log = logging.getLogger(__name__)
 # From a seedling just out of the ground to well above the tallest plants.
@@ -23,59 +26,105 @@ _HEIGHTS_MM = {"soybean": (20, 2000), "cotton": (20, 2500)}
 _ANY_HEIGHT_MM = (10, 5000)
 
 
-@dataclass(frozen=True)
-class Pipeline:
-    """`analyze` and `measure` differ only in where `label` gets its labels."""
-
-    label: Callable[[io.Scan], tuple[io.Cloud, Staged, Labels]]
+class Labelled(NamedTuple):
+    cloud: io.Cloud  # as it is to be written
+    staged: Staged
+    labels: Labels  # of the staged points
     class_table: io.ClassTable
+
+
+class Labeller(Protocol):
+    """`analyze` and `measure` differ only in where their labels come from."""
+
+    def __call__(self, scan: io.Scan) -> Labelled: ...
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    pending: Record  # its scan, and what is known before any work
+    label: Labeller
     methods: Mapping[str, str]
-    crop: str | None = None
-
-    def run(self, scans: Sequence[io.Scan], out: str | Path, settings: dict[str, Any]) -> Results:
-        folder = ResultsFolder(out, scans, self.class_table, settings | {"methods": self.methods})
-        results = []
-        for scan, path in zip(tqdm(scans, unit="scan", disable=None), folder.clouds, strict=True):
-            try:
-                cloud, result = self._process(scan)
-            except Exception as error:  # one scan must never cost the others
-                results.append(ScanResult(scan, message=report_failure(scan, error)))
-                continue
-            folder.write_cloud(path, cloud)
-            results.append(replace(result, cloud=path))
-        return folder.write_tables(results)
-
-    def _process(self, scan: io.Scan) -> tuple[io.Cloud, ScanResult]:
-        cloud, staged, (classes, instances, _, period) = self.label(scan)
-        scan, frame, points = staged.scan, staged.frame, staged.points
-        measured = measure_plant(
-            points,
-            classes,
-            instances,
-            self.class_table,
-            scaled=scan.mm_per_unit is not None,
-            methods=self.methods,
-            base_offset_mm=scan.base_offset_mm or 0.0,
-            crop=self.crop,
-        )
-        organs = []
-        for organ in measured.organs:
-            place = frame.to_input(np.array([organ[axis] for axis in "xyz"])).tolist()
-            organs.append(organ | dict(zip("xyz", place, strict=True)))
-        traits = measured.plant | ({"growth_period": period} if period else {})
-        flags = [*staged.flags, *measured.flags, *(["duplicate_scan"] if scan.duplicate_of else [])]
-        lowest, highest = _HEIGHTS_MM.get(self.crop or "", _ANY_HEIGHT_MM)
-        if not lowest <= traits.get("plant_height_mm", lowest) <= highest:
-            flags.append("likely_wrong_unit")
-        labelled = replace(cloud, classes=classes[: len(cloud)], instances=instances[: len(cloud)])
-        return labelled, ScanResult(scan, flags=flags, traits=traits, organs=organs)
+    folder: Path
+    draft: Path | None  # where its cloud goes; None for one that the user has corrected
 
 
-def report_failure(scan: io.Scan, error: Exception) -> str:
-    """Logs, and returns, a message that names the file."""
+class Outcome(NamedTuple):
+    record: Record
+    organs: list[Row]
+
+
+def process(job: Job) -> Outcome:
+    """A scan that cannot be measured gives a failed record. A failure to write is raised."""
+    scan = job.pending.scan
+    source = stamp_of(scan.path)
+    try:
+        # Threads would change the order of sums, and with it now and then a result.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            labelled = job.label(scan)
+            measured = _measured(labelled, job)
+    except ModelError:
+        raise
+    except Exception as error:  # one scan must never cost the others
+        _log.debug("It was raised here", exc_info=error)
+        return failed(job, error)
+    cloud, staged, labels, table = labelled
+    scaled = staged.scan.mm_per_unit is not None
+    write_preview(job.folder, job.name, staged.points, *labels[:2], table, measured, scaled)
+    stamps = {"cloud": source}
+    if job.draft:
+        io.write_ply(job.draft, cloud)
+        stamps = {"source": source, "cloud": stamp_of(job.draft)}
+    organs = []
+    for organ in measured.organs:
+        place = staged.frame.to_input(np.array([organ[axis] for axis in "xyz"])).tolist()
+        organs.append(organ | dict(zip("xyz", place, strict=True)))
+    flags = [*job.pending.flags, *staged.flags, *measured.flags]
+    record = replace(job.pending, scan=staged.scan, class_table=table, flags=flags)
+    return Outcome(replace(record, traits=job.pending.traits | measured.plant, **stamps), organs)  # type: ignore[arg-type]
+
+
+def failed(job: Job, error: BaseException) -> Outcome:
+    failure = failure_message(job.pending.scan, error)
+    return Outcome(replace(job.pending, failure=failure, traits={}, flags=[]), [])
+
+
+def failure_message(scan: io.Scan, error: BaseException) -> str:
+    """It names the file."""
     message = str(error) if isinstance(error, InputError) else f"unexpected {error!r}"
-    if scan.path.name not in message:
-        message = f"{scan.path}: {message}"
-    _log.error("%s", message)
-    _log.debug("It was raised here", exc_info=error)
-    return message
+    return message if scan.path.name in message else f"{scan.path}: {message}"
+
+
+def _measured(labelled: Labelled, job: Job) -> Measurements:
+    _, staged, labels, table = labelled
+    crop = job.pending.made_by.get("model", {}).get("crop")
+    measured = measure_plant(
+        staged.points,
+        labels.classes,
+        labels.instances,
+        table,
+        scaled=staged.scan.mm_per_unit is not None,
+        methods=job.methods,
+        base_offset_mm=staged.scan.base_offset_mm or 0.0,
+        crop=crop,
+    )
+    plant, (lowest, highest) = measured.plant, _HEIGHTS_MM.get(crop, _ANY_HEIGHT_MM)
+    if labels.period:
+        plant["growth_period"] = labels.period
+    if labels.confidence is not None:
+        plant["confidence"] = float(labels.confidence.mean(where=~staged.background, dtype=float))
+    for organ in measured.organs if labels.scores is not None else ():
+        if organ["organ"] != "branch":
+            organ["confidence"] = float(labels.scores[organ["instance"]])  # type: ignore[index]
+    raised = {
+        "likely_wrong_unit": not lowest <= plant.get("plant_height_mm", lowest) <= highest,
+        "low_confidence": plant.get("confidence", 1) < LOW_CONFIDENCE,
+        "unfamiliar_scan": (labels.strangeness or 0) > 1,
+    }
+    measured.flags.extend(flag for flag, is_raised in raised.items() if is_raised)
+    return measured
+
+
+@functools.cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

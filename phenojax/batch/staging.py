@@ -1,5 +1,6 @@
 """A scan made ready to label and measure: upright, scaled, and told from its surroundings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,7 +32,7 @@ def stage(scan: io.Scan, cloud: io.Cloud, find_background: bool) -> Staged:
     if not len(cloud):
         raise InputError("it has no finite points")
     points, vertex = densify(cloud.points, cloud.faces, _MESH_POINTS)
-    background = np.zeros(len(points), bool)
+    background, given = np.zeros(len(points), bool), scan
     if scan.crop_box:
         background |= ((points < scan.crop_box[0]) | (points > scan.crop_box[1])).any(axis=1)
         if background.all():
@@ -49,8 +50,19 @@ def stage(scan: io.Scan, cloud: io.Cloud, find_background: bool) -> Staged:
         judged = (
             scene.flags if find_background else set(scene.flags) & {"up_doubtful", "no_pot_rim"}
         )
-        corrected = () if scan.base_offset_mm is None else ("base_unseen",)
-        flags = tuple(flag for flag in scene.flags if flag in judged and flag not in corrected)
+        flags = unanswered([flag for flag in scene.flags if flag in judged], given)
     plant = points.compress(~background, axis=0) if background.any() else points
     frame = Frame.around(plant, np.array(scan.up), scan.mm_per_unit or 1.0)
     return Staged(scan, frame, frame.to_upright(points), vertex, background, flags)
+
+
+def unanswered(flags: Sequence[str], scan: io.Scan | None) -> tuple[str, ...]:
+    """The scene's flags, but for those that the scan's settings have settled."""
+    if scan is None:
+        return tuple(flags)
+    answers = {
+        "base_unseen": scan.base_offset_mm,
+        "up_doubtful": scan.up,
+        "no_pot_rim": scan.mm_per_unit,
+    }
+    return tuple(flag for flag in flags if answers.get(flag) is None)

@@ -40,6 +40,9 @@ def _parser() -> argparse.ArgumentParser:
         each.add_argument("--verbose", action="store_true", help="show details and tracebacks")
         return each
 
+    demo = command("demo", "simulate a few plants, analyze them and write the report")
+    demo.add_argument("--out", metavar="DIR", help="default: demo")
+
     analyze = command("analyze", "label and measure scans with a model")
     measure = command("measure", "measure clouds by the labels already in them")
     evaluate = command("evaluate", "score a model on labelled scans")
@@ -47,7 +50,9 @@ def _parser() -> argparse.ArgumentParser:
         each.add_argument("inputs", nargs="+", metavar="INPUT", help="files, folders or a sheet")
         _add_frame(each)
     for each in (analyze, evaluate):
-        each.add_argument("--model", required=True, help="an export folder")
+        each.add_argument(
+            "--model", required=True, help="cotton, soybean, seedling or an export folder"
+        )
         each.add_argument("--grouping", choices=GROUPINGS, help="default: the model's")
     for each in (analyze, measure):
         each.add_argument("--out", required=True, metavar="DIR", help="the results folder")
@@ -58,6 +63,11 @@ def _parser() -> argparse.ArgumentParser:
             metavar="TRAIT:NAME",
             help="measure a trait another way; may be repeated",
         )
+        each.add_argument(
+            "--group-by", metavar="COLUMN", help="write n, mean and SD for each value"
+        )
+        each.add_argument("--workers", type=int, metavar="N", help="processes (default: all cores)")
+        each.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     evaluate.add_argument(
         "--split", help="train, val, test or all (default: test, if there is one)"
     )
@@ -65,6 +75,12 @@ def _parser() -> argparse.ArgumentParser:
     train = command("train", "build the data set, train, score and export; resumes if stopped")
     train.add_argument("--config", required=True, help="a config file, or a packaged one's name")
     train.add_argument("--workdir", metavar="DIR", help="default: runs/CONFIG_NAME")
+    hosts = train.add_argument_group("on several hosts")
+    hosts.add_argument(
+        "--coordinator", metavar="HOST:PORT|auto", help="auto reads SLURM's settings"
+    )
+    hosts.add_argument("--processes", type=int, metavar="N")
+    hosts.add_argument("--process-id", type=int, metavar="I", help="from 0")
     train.epilog = "--config.KEY=VALUE overrides a key, as in --config.data.path=DIR."
 
     _add_simulation(command("simulate", "write a labelled folder of plants with known traits"))

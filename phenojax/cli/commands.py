@@ -10,6 +10,25 @@ if TYPE_CHECKING:
     from phenojax.results.tables import Results
 
 
+_DEMO_COLUMNS = ("file", "plant_height_mm", "stem_diameter_mm", "pod_count", "mean_pod_length_mm")
+
+
+def _demo(**arguments: Any) -> int:
+    results = phenojax.demo(**arguments)
+    print(
+        "Simulated soybean plants, as measured:\n"
+        + "".join(f"{name:>19}" for name in _DEMO_COLUMNS)
+    )
+    for row in results.plants:
+        cells = (row.get(name, "") for name in _DEMO_COLUMNS)
+        print(
+            "".join(
+                f"{cell:>19.1f}" if isinstance(cell, float) else f"{cell:>19}" for cell in cells
+            )
+        )
+    return _report(results)
+
+
 def _analyze(**arguments: Any) -> int:
     return _report(phenojax.analyze(**arguments))
 
@@ -51,13 +70,13 @@ def _inspect(as_json: bool = False, **arguments: Any) -> int:
 
 def _report(results: "Results") -> int:
     failed = len(results.failed)
-    print(
-        f"{len(results.plants) - failed} scans ok, {failed} failed: {results.folder / 'plants.csv'}"
-    )
+    tables, report = (results.folder / name for name in ("plants.csv", "report.html"))
+    print(f"{len(results.plants) - failed} scans ok, {failed} failed. See {tables} and {report}")
     return int(bool(failed))
 
 
 COMMANDS: dict[str, Callable[..., int]] = {
+    "demo": _demo,
     "analyze": _analyze,
     "measure": _measure,
     "evaluate": _evaluate,

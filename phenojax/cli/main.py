@@ -2,7 +2,8 @@
 
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from phenojax.allocator import keep_freed_memory
 from phenojax.cli.arguments import parse_arguments
@@ -16,22 +17,29 @@ def main(argv: Sequence[str] | None = None) -> int:
     """0: all is well. 1: some scans failed and the rest are written. 2: a wrong call."""
     arguments = vars(parse_arguments(sys.argv[1:] if argv is None else argv))
     command = COMMANDS[arguments.pop("command")]
-    _show_our_messages(verbose=arguments.pop("verbose", False))
     keep_freed_memory()
-    try:
-        return command(**arguments)
-    except (InputError, OSError) as error:
-        logging.getLogger("phenojax").debug("It was raised here", exc_info=error)
-        print(f"phenojax: {error}", file=sys.stderr)
-        return WRONG_CALL
-    except KeyboardInterrupt:
-        print("phenojax: interrupted", file=sys.stderr)
-        return INTERRUPTED
+    with _our_messages_shown(arguments.pop("verbose", False)):
+        try:
+            return command(**arguments)
+        except (InputError, OSError) as error:
+            logging.getLogger("phenojax").debug("It was raised here", exc_info=error)
+            print(f"phenojax: {error}", file=sys.stderr)
+            return WRONG_CALL
+        except KeyboardInterrupt:
+            print("phenojax: interrupted", file=sys.stderr)
+            return INTERRUPTED
 
 
-def _show_our_messages(verbose: bool) -> None:
-    ours = logging.getLogger("phenojax")
-    ours.handlers, ours.propagate = [logging.StreamHandler()], False
+@contextmanager
+def _our_messages_shown(verbose: bool) -> Iterator[None]:
+    ours, handler = logging.getLogger("phenojax"), logging.StreamHandler()
+    ours.addHandler(handler)
     ours.setLevel(logging.DEBUG if verbose else logging.INFO)
+    ours.propagate = False
     if not verbose:  # TFDS and Orbax narrate every step
         logging.getLogger().setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        ours.removeHandler(handler)
+        ours.propagate = True

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import tensorflow_datasets as tfds
 
 from phenojax.datasets.label_space import SeenLabel
 from phenojax.datasets.records import Record
-from phenojax.datasets.sources import Folder, Simulated, Source
+from phenojax.datasets.sources import Source, source_of
 from phenojax.datasets.splits import SPLITS
 
 
@@ -25,12 +25,14 @@ class PlantsConfig(tfds.core.BuilderConfig):
 class Plants(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """Labelled plants from a weighted mix of sources. Each split lists the sources in turn."""
 
-    VERSION = tfds.core.Version("1.0.0")
+    VERSION = tfds.core.Version("1.1.0")
     BUILDER_CONFIG_CLASS = PlantsConfig
 
     def __init__(self, *, config: PlantsConfig | str | None = None, **kwargs: Any) -> None:
         given = config.sources if isinstance(config, PlantsConfig) else ()
-        self.sources = [self._source(source) for source in given or [{}]]
+        self.sources = [
+            source_of(s, self.name) if isinstance(s, dict) else s for s in given or [{}]
+        ]
         # The name follows the content, so a changed label is never served from an old build.
         digests = "".join(source.digest() for source in self.sources)
         self.digest = hashlib.sha256(digests.encode()).hexdigest()[:16]
@@ -57,13 +59,9 @@ class Plants(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: 
         each = self.info.metadata["has_periods"]
         return any(each) if source is None else each[source]
 
-    def _source(self, source: Source | dict[str, Any]) -> Source:
-        if not isinstance(source, dict):
-            return source
-        if "path" in source:
-            return Folder(**source)
-        simulated = Simulated(self.name, **source)
-        return replace(simulated, stages=tuple(simulated.stages))
+    def most_points(self) -> list[int]:
+        """In any plant of each source's `train` split."""
+        return self.info.metadata["most_points"]
 
     def _info(self) -> tfds.core.DatasetInfo:
         def column(dtype: type, *width: int) -> tfds.features.Tensor:
@@ -87,6 +85,7 @@ class Plants(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: 
     def _split_generators(self, dl_manager: Any) -> dict[str, Iterator[tuple[int, Any]]]:
         self.info.metadata["labels"] = [{} for _ in self.sources]
         self.info.metadata["has_periods"] = [False for _ in self.sources]
+        self.info.metadata["most_points"] = [0 for _ in self.sources]
         self.info.metadata["sources"] = [
             source.describe() | {"weight": source.weight, "classes": source.class_table}
             for source in self.sources
@@ -96,10 +95,11 @@ class Plants(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: 
 
     def _generate_examples(self, split: str) -> Iterator[dict[str, Any]]:
         for number, source in enumerate(self.sources):
-            seen = self.info.metadata["labels"][number]
+            seen, most = self.info.metadata["labels"][number], self.most_points()
             for record in source.records(split):
                 if split == "train":
                     self.info.metadata["has_periods"][number] |= record.period > 0
+                    most[number] = max(most[number], len(record.points))
                     for id_ in np.unique(record.classes[record.classes >= 0]):
                         numbered = bool(record.instances[record.classes == id_].any())
                         seen[str(id_)] = seen.get(str(id_), False) or numbered

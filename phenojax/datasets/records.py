@@ -13,7 +13,7 @@ from phenojax.io import ClassTable, Cloud
 from phenojax.io.labels import Labels
 
 _UNCOUNTED = ("stem", "main_stem", "background")
-_LARGEST_BUDGET = 16_384  # training plants keep enough points for this many at once
+_KEPT_POINTS = 81_920  # of a dense training plant
 
 
 class Record(NamedTuple):
@@ -48,7 +48,7 @@ def make_record(
         points, cloud.classes, np.unique(np.append(keys, 0), return_inverse=True)[1][:-1]
     )
     if thin:
-        support, voxel = support_points(points, _LARGEST_BUDGET)
+        support, voxel = support_points(points, _KEPT_POINTS)
         record = record.select(np.unique(voxel, return_index=True)[1])._replace(points=support)
     return Record(
         record.points.astype(np.float32),

@@ -18,6 +18,8 @@ from phenojax.errors import InputError
 from phenojax.geometry.sampling import MIN_POINTS
 from phenojax.io.classes import STANDARD_CLASSES
 from phenojax.io.labelled import common_class_table, read_labelled
+from phenojax.io.review import REVIEWED, has_only_model_labels, is_reviewed
+from phenojax.io.stamps import stamp_of
 from phenojax.scene import scene_of
 
 _log = logging.getLogger(__name__)
@@ -31,6 +33,8 @@ class Folder:
     up: str = "auto"  # for scans whose sheet does not say
     credit: str = "not stated"
     licence: str = "not stated"
+    unmarked: tuple[str, ...] = ()  # organs that its plants may bear, but its labels never name
+    make_val: bool = True  # whether to hold plants out for `val`, if the sheet has none
 
     simulated = False
 
@@ -50,16 +54,9 @@ class Folder:
         digest = hashlib.sha256(repr(self.class_table).encode())
         for split, scans in self._splits.items():
             for scan in scans:
-                digest.update(
-                    repr(
-                        (split, scan.file, self._given_up(scan), scan.period, scan.layout)
-                    ).encode()
-                )
-                parts = sorted(scan.path.rglob("*")) if scan.path.is_dir() else [scan.path]
-                for part in filter(Path.is_file, parts):
-                    with part.open("rb") as stream:
-                        digest.update(part.name.encode())
-                        digest.update(hashlib.file_digest(stream, "sha256").digest())
+                stamp = stamp_of(scan.path)
+                told = (split, scan.file, self._given_up(scan), scan.period, scan.layout)
+                digest.update(repr((told, stamp and stamp.digest)).encode())
         return digest.hexdigest()
 
     def count(self, split: str) -> int:
@@ -83,7 +80,21 @@ class Folder:
         scans = io.find_scans([self.path])
         if problems := [scan.problem for scan in scans if scan.problem]:
             raise InputError("\n".join(problems))
-        splits = split_by_plant(scans)
+        trusted = [
+            s
+            for s in scans
+            if is_reviewed(s.file, s.cells) or not has_only_model_labels(io.read_scan(s))
+        ]
+        if not trusted:
+            raise InputError(
+                f"{self.path}: every cloud still has a model's labels, and training on them would "
+                f"teach it its own mistakes. Correct some, or put yes in the sheet's `{REVIEWED}`"
+            )
+        if len(trusted) < len(scans):
+            _log.info(
+                "Using the %d of %d clouds that were changed or reviewed", len(trusted), len(scans)
+            )
+        splits = split_by_plant(trusted, self.make_val)
         if not splits["train"]:
             raise InputError(f"{self.path}: no scan is in the train split")
         return splits
@@ -101,11 +112,13 @@ class Simulated:
     seed: int = 0
 
     simulated = True
+    unmarked = ()
     class_table = STANDARD_CLASSES
 
     @property
     def name(self) -> str:
-        return f"simulated {self.crop}"
+        stages = f" ({', '.join(dict.fromkeys(self.stages))})" if self.stages else ""
+        return f"simulated {self.crop}{stages}"
 
     def describe(self) -> dict[str, Any]:
         return {"name": self.name, "credit": "the phenojax simulator", "licence": "Apache-2.0"}
@@ -138,6 +151,12 @@ class Simulated:
 
 
 Source = Folder | Simulated
+
+
+def source_of(settings: dict[str, Any], crop: str) -> Source:
+    """A labelled folder if the settings have a `path`, and otherwise the simulator."""
+    settings = {k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()}
+    return Folder(**settings) if "path" in settings else Simulated(**{"crop": crop} | settings)
 
 
 def _found_up(scan: io.Scan, cloud: io.Cloud) -> list[float]:

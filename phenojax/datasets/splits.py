@@ -10,8 +10,11 @@ SPLITS = ("train", "val", "test")
 _HELD_OUT_SHARE = 0.15
 
 
-def split_by_plant(scans: Sequence[Scan]) -> dict[str, list[Scan]]:
-    """Follows the sheet. Makes all splits if it has none, and `val` if it has only that missing."""
+def split_by_plant(scans: Sequence[Scan], make_val: bool = True) -> dict[str, list[Scan]]:
+    """Follows the sheet. Makes `val` if it has none, and `test` if it has no splits at all.
+
+    Without `make_val`, plants are held out for `test` unless the sheet holds some out.
+    """
     by_file = {scan.file: scan for scan in scans}
     plants = [_plant_of(by_file.get(scan.duplicate_of or "", scan)) for scan in scans]
     split_of: dict[str, str] = {}
@@ -23,7 +26,9 @@ def split_by_plant(scans: Sequence[Scan]) -> dict[str, list[Scan]]:
                     f"plant '{name}' is in both {split_of[name]} and {scan.split} ({scan.file}"
                     f"{twin}), which would inflate the scores. Give all its scans one split"
                 )
-    missing = ("val", "test") if not split_of else () if "val" in split_of.values() else ("val",)
+    given = set(split_of.values())
+    missing = ["test"] if not given or (given == {"train"} and not make_val) else []
+    missing += ["val"] if make_val and "val" not in given else []
     # Ordered by a hash, so that the choice depends on neither row order nor naming habits.
     free = sorted(
         {plant for plant in plants if split_of.get(plant, "train") == "train"},

@@ -11,7 +11,6 @@ from phenojax.geometry.outliers import inliers
 from phenojax.geometry.voxels import voxel_count, voxel_means, voxel_size_for
 
 MIN_POINTS = 100  # fewer show no plant
-_SUPPORT_PER_SAMPLE = 5
 _SAME_POINT = 1e-5  # in plant radii
 _LOCALITY_CELL = 0.2  # in plant radii
 
@@ -19,10 +18,16 @@ _LOCALITY_CELL = 0.2  # in plant radii
 @dataclass(frozen=True)
 class Sampling:
     points: int = 8192  # that the network sees at once
+    most_points: int = 0  # for a plant with many small organs, the budget doubles up to this
     samples: int = 4  # different samples that vote
     turns: int = 1  # poses of each sample that vote
     method: str = "even"  # or "random", as in the papers
     filters: bool = False  # whether outliers are kept from the network; they still get labels
+
+    @property
+    def support(self) -> int:
+        """How many points stand for a dense scan."""
+        return max(5 * self.points, 3 * self.most_points)
 
     def candidates(self, support: Float[np.ndarray, "support 3"]) -> Int[np.ndarray, " kept"]:
         """The support points that a sample may hold."""
@@ -51,14 +56,13 @@ def in_plant_radii(points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "
 
 
 def support_points(
-    points: Float[np.ndarray, "points 3"], budget: int
+    points: Float[np.ndarray, "points 3"], enough: int
 ) -> tuple[Float[np.ndarray, "support 3"], Int[np.ndarray, " points"]]:
-    """Distinct points that stand for the scan, a few times the budget at most, and each point's.
+    """Distinct points that stand for the scan, about `enough` at most, and each point's.
 
     They are in plant radii, and in an order that does not depend on the scan's.
     """
     points = in_plant_radii(points)
-    enough = _SUPPORT_PER_SAMPLE * budget
     dense = voxel_count(points, _SAME_POINT) > 1.5 * enough
     size = voxel_size_for(points, enough) if dense else _SAME_POINT
     support, voxel = voxel_means(points, max(size, _SAME_POINT))

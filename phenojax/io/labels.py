@@ -11,3 +11,5 @@ class Labels(NamedTuple):
     instances: Int[np.ndarray, " points"]  # unique in the scan; 0 is no counted organ
     scores: Float[np.ndarray, " instances"] | None = None  # how sure each instance is, 0 to 1
     period: int | None = None  # cotton's growth period, 1 to 4
+    confidence: Float[np.ndarray, " points"] | None = None  # the probability of each one's class
+    strangeness: float | None = None  # above 1, the scan is unlike the training plants

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from phenojax import __version__
+from phenojax.errors import ModelError
 from phenojax.geometry.sampling import Sampling
 from phenojax.grouping.edges import EdgeGrouping
 from phenojax.io.classes import ClassTable
+from phenojax.model.bundled import BUNDLED, CARD, export_folder
 
 FORMAT_VERSION = 1
 
@@ -49,21 +53,32 @@ class Card:
         """The classes that predictions hold."""
         return {output.id: output.names for output in self.classes if self.heads.labels_points}
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self), indent=2, allow_nan=False) + "\n"
+    def to_json(self, weights_digest: str) -> str:
+        entries = asdict(self) | {"weights_digest": weights_digest}
+        return json.dumps(entries, indent=2, allow_nan=False) + "\n"
 
-    @classmethod
-    def from_json(cls, text: str) -> Card:
-        entries = json.loads(text)
+    def digest(self, weights_digest: str) -> str:
+        return hashlib.sha256(self.to_json(weights_digest).encode()).hexdigest()
+
+
+def read_card(model: str | Path) -> tuple[Card, str]:
+    """A bundled model's or an export's card, and the digest that the whole model must have."""
+    path = export_folder(model)
+    if not (path / CARD).is_file():
+        bundled = f"there is no such folder, and the bundled models are {', '.join(BUNDLED)}"
+        cause = f"it has no {CARD}" if path.is_dir() else bundled
+        hint = f"; did you mean {path / 'export'}?" if (path / "export" / CARD).is_file() else ""
+        raise ModelError(f"{model}: not a model export: {cause}{hint}")
+    try:
+        entries = json.loads((path / CARD).read_bytes())
         if entries["format_version"] > FORMAT_VERSION:
             raise ValueError(f"its format {entries['format_version']} needs a newer phenojax")
-        parsed = {
-            "classes": tuple(
-                OutputClass(**{**output, "names": tuple(output["names"])})
-                for output in entries["classes"]
-            ),
-            "heads": Heads(**entries["heads"]),
-            "sampling": Sampling(**entries["sampling"]),
-            "grouping": EdgeGrouping(**entries["grouping"]),
-        }
-        return cls(**entries | parsed)
+        weights_digest = entries.pop("weights_digest")
+        classes = (each | {"names": tuple(each["names"])} for each in entries["classes"])
+        entries["classes"] = tuple(OutputClass(**each) for each in classes)
+        for key, kind in (("heads", Heads), ("sampling", Sampling), ("grouping", EdgeGrouping)):
+            entries[key] = kind(**entries[key])
+        card = Card(**entries)
+        return card, card.digest(weights_digest)
+    except (ValueError, KeyError, TypeError) as error:
+        raise ModelError(f"{path / CARD}: not a usable model card: {error}") from error

@@ -10,13 +10,14 @@ import jax
 import numpy as np
 import orbax.checkpoint as ocp
 
-from phenojax.errors import InputError
-from phenojax.model.card import Card
+from phenojax.errors import InputError, ModelError
+from phenojax.model.bundled import CARD, export_folder
+from phenojax.model.card import read_card
 from phenojax.model.predict import Model
 
-CARD = "card.json"
 WEIGHTS = "weights"
 PERIOD_MODEL = "period"
+_KNOWN = "known_plants"  # stored beside the network's collections
 
 
 def save_model(model: Model, folder: str | Path) -> None:
@@ -28,28 +29,36 @@ def save_model(model: Model, folder: str | Path) -> None:
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
     # Host arrays carry no device layout, so the export opens on any machine.
-    ocp.PyTreeCheckpointer().save(draft / WEIGHTS, jax.tree.map(np.asarray, model.weights))
+    arrays = model.weights | ({} if model.known is None else {_KNOWN: model.known})
+    _checkpointer().save(draft / WEIGHTS, jax.tree.map(np.asarray, arrays))
     if model.period_model:
         save_model(model.period_model, draft / PERIOD_MODEL)
-    (draft / CARD).write_text(model.card.to_json(), encoding="utf-8")
+    (draft / CARD).write_text(model.card.to_json(model.weights_digest()), encoding="utf-8")
     shutil.rmtree(folder, ignore_errors=True)
     draft.rename(folder)
 
 
 def load_model(folder: str | Path) -> Model:
-    """Open the export folder that training wrote."""
-    path = Path(folder)
-    if not (path / CARD).is_file():
-        cause = f"it has no {CARD}" if path.is_dir() else "there is no such folder"
-        hint = f"; did you mean {path / 'export'}?" if (path / "export" / CARD).is_file() else ""
-        raise InputError(f"{folder}: not a model export: {cause}{hint}")
+    """Open a bundled model by its name, or the export folder that training wrote."""
+    path, (card, digest) = export_folder(folder), read_card(folder)
     try:
-        card = Card.from_json((path / CARD).read_text(encoding="utf-8"))
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path / CARD}: not a usable model card: {error}") from error
-    try:
-        weights = ocp.PyTreeCheckpointer().restore((path / WEIGHTS).resolve())
+        weights = _checkpointer().restore((path / WEIGHTS).resolve())
     except Exception as error:  # Orbax and TensorStore raise many kinds, bare Exception included
-        raise InputError(f"{path / WEIGHTS}: the weights are missing or damaged") from error
+        raise ModelError(f"{path / WEIGHTS}: the weights are missing or damaged") from error
     period_model = load_model(path / PERIOD_MODEL) if (path / PERIOD_MODEL).exists() else None
-    return Model(card, weights, period_model)
+    known = weights.pop(_KNOWN, None)
+    model = Model(card, weights, period_model, known)
+    if model.digest() != digest:
+        raise ModelError(f"{path}: its weights are not those that its {CARD} was written for")
+    return model
+
+
+def this_host_alone() -> ocp.options.MultiprocessingOptions:
+    """Every host has whole arrays, so none need wait for another to read or write."""
+    host = jax.process_index()
+    return ocp.options.MultiprocessingOptions(host, {host}, f"host_{host}")
+
+
+def _checkpointer() -> ocp.Checkpointer:
+    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=this_host_alone())
+    return ocp.Checkpointer(handler, multiprocessing_options=this_host_alone())

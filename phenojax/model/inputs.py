@@ -1,7 +1,9 @@
 """A sample as a network takes it: padded to the budget, with its neighbours found."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from jaxtyping import Bool, Float, Shaped
 
@@ -30,6 +32,11 @@ def network_inputs(
 def period_code(period: int | None) -> Float[np.ndarray, "1 4"]:
     """One-hot for periods 1 to 4, and zeros for an unknown one."""
     return (np.arange(1, PERIODS + 1) == period).astype(np.float32)[None]
+
+
+def joined(batches: Sequence[Any]) -> Any:
+    """One batch from several of the same structure, on the host."""
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *batches)
 
 
 def padded(rows: Shaped[np.ndarray, "rows ..."], budget: int) -> Shaped[np.ndarray, "1 budget ..."]:

@@ -4,49 +4,45 @@ from __future__ import annotations
 
 import copy
 import hashlib
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, cast
+from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Float, Int
 
-from phenojax import ops
-from phenojax.errors import InputError
-from phenojax.geometry.neighbours import group_means, nearest
-from phenojax.geometry.sampling import MIN_POINTS, support_points
+from phenojax.geometry.neighbours import group_means
+from phenojax.grouping.choices import GEOMETRIC, check_grouping
 from phenojax.grouping.geometric import group_organs
 from phenojax.io import UNLABELLED
 from phenojax.io.labels import Labels
 from phenojax.model.card import Card
-from phenojax.model.inputs import Inputs, network_inputs, period_code
-from phenojax.model.votes import Vote, learned_organs, poses
+from phenojax.model.familiarity import strangeness
+from phenojax.model.inputs import period_code
+from phenojax.model.organs import learned_organs
+from phenojax.model.votes import Ballot, Vote, compiled_forward, hold_vote
 from phenojax.nn import Segmenter, build_backbone
-from phenojax.nn.segmenter import Outputs
-
-_CARRIED_FROM = 3  # sample points that lend their probabilities to a point between them
-_START_STRIDE = 7919
 
 
 class Model:
-    """A network with its weights and settings. It compiles once, whatever the scans' sizes."""
+    """A network with its weights and settings. It compiles once for each budget of points."""
 
-    def __init__(self, card: Card, weights: Any, period_model: Model | None = None) -> None:
-        self.card, self.period_model = card, period_model
+    def __init__(
+        self,
+        card: Card,
+        weights: Any,
+        period_model: Model | None = None,
+        known: Float[np.ndarray, "plants wide"] | None = None,
+    ) -> None:
+        """`known` holds the network's summaries of plants that it was trained on."""
+        self.card, self.period_model, self.known = card, period_model, known
         self.weights = jax.device_put(weights)
-        self.network = network = Segmenter(
+        self.network = Segmenter(
             build_backbone(card.architecture),
             tuple(output.has_instances for output in card.classes),
             card.heads.organs,
             card.heads.period,
         )
-
-        def forward(weights: Any, inputs: Inputs) -> tuple[Array, Any, Array | None]:
-            class_logits, organs, period_logits = cast(Outputs, network.apply(weights, *inputs))
-            period = None if period_logits is None else jax.nn.softmax(period_logits)
-            return jax.nn.softmax(class_logits), organs, period
-
-        self._forward = ops.tuned_jit(forward)
+        self._forward = compiled_forward(self.network)
 
     def replace(self, card: Card, weights: Any) -> Model:
         """The same compiled network with other weights, or other voting and grouping settings."""
@@ -56,8 +52,11 @@ class Model:
 
     def digest(self) -> str:
         """Identifies the weights and the card."""
-        digest = hashlib.sha256(self.card.to_json().encode())
-        for weights in jax.tree.leaves(self.weights):
+        return self.card.digest(self.weights_digest())
+
+    def weights_digest(self) -> str:
+        digest = hashlib.sha256()
+        for weights in jax.tree.leaves((self.weights, self.known)):
             digest.update(np.asarray(weights).tobytes())
         digest.update(self.period_model.digest().encode() if self.period_model else b"")
         return digest.hexdigest()
@@ -77,56 +76,37 @@ class Model:
             grouping: A method from `GROUPINGS`, if not the card's. `learned` uses the organ head,
                 and geometry for classes whose organs training never showed.
         """
+        method = grouping or self.card.grouping_method
+        check_grouping(method)
         told = period_code(period)
         if period is None and self.period_model:
-            told[0] = _mean_period(self.period_model._votes(points, told)[2])
-        support, voxel, votes = self._votes(points, told)
+            told[0] = self.period_model.vote(points).period
+        ballot = self.vote(points, told)
         if period is None and (self.period_model or self.card.heads.period):
-            period = int(np.argmax(told if self.period_model else _mean_period(votes))) + 1
+            period = int(np.argmax(told if self.period_model else ballot.period)) + 1
+        strange = None if self.known is None else strangeness(ballot.summary, self.known)
         if not self.card.heads.labels_points:
             unlabelled = np.full(len(points), UNLABELLED, np.int32)
-            return Labels(unlabelled, np.zeros_like(unlabelled), np.zeros(1), period)
+            return Labels(unlabelled, 0 * unlabelled, np.zeros(1), period, None, strange)
 
-        probabilities = np.mean([vote.probabilities for vote in votes], axis=0)
+        probabilities, voxel = ballot.probabilities, ballot.voxel
         ids = np.array([output.id for output in self.card.classes], np.int32)
         classes, certainty = ids[probabilities.argmax(1)], probabilities.max(1)
-        method = grouping or self.card.grouping_method
-        instances, scores = self._organs(support, classes, certainty, votes[0], method)
-        return Labels(classes[voxel], instances[voxel], scores, period)
+        instances, scores = self._organs(ballot.support, classes, certainty, ballot.finest, method)
+        return Labels(classes[voxel], instances[voxel], scores, period, certainty[voxel], strange)
 
-    def _votes(
-        self, points: Float[np.ndarray, "points 3"], period: Float[np.ndarray, "1 4"]
-    ) -> tuple[Float[np.ndarray, "support 3"], Int[np.ndarray, " points"], list[Vote]]:
-        sampling = self.card.sampling
-        if len(points) < MIN_POINTS:
-            raise _too_few(len(points))
-        support, voxel = support_points(points, sampling.points)
-        if len(support) < MIN_POINTS:
-            raise _too_few(len(support))
-        candidates = sampling.candidates(support)
-        # A scan within the budget has only one sample, so that one takes all the turns.
-        samples = sampling.samples if len(candidates) > sampling.points else 1
-        turns = np.array_split(poses(sampling.samples * sampling.turns), samples)
-
-        def vote(number: int) -> Vote:
-            sample, seeds = sampling.draw(
-                support[candidates], sampling.points, number * _START_STRIDE
-            )
-            inputs = network_inputs(sample, sampling.points, self.network)._replace(period=period)
-            outputs = [
-                self._forward(self.weights, inputs._replace(points=inputs.points @ pose))
-                for pose in turns[number]
-            ]
-            distance, index = nearest(sample, support, _CARRIED_FROM)
-            weights = 1 / (distance**2 + 1e-12)
-            weights /= weights.sum(1, keepdims=True)
-            classes, organs, periods = jax.tree.map(lambda *each: np.concatenate(each), *outputs)
-            carried = np.einsum("pk,pkc->pc", weights, classes.mean(0)[index])
-            mean_period = None if periods is None else periods.mean(0)
-            return Vote(sample, candidates[seeds], turns[number], carried, mean_period, organs)
-
-        with ThreadPoolExecutor(2) as pool:  # one thread searches while the other computes
-            return support, voxel, list(pool.map(vote, range(samples)))
+    def vote(
+        self, points: Float[np.ndarray, "points 3"], period: Float[np.ndarray, "1 4"] | None = None
+    ) -> Ballot:
+        """What the network says of each of the scan's samples."""
+        told = period_code(None) if period is None else period
+        return hold_vote(
+            points,
+            self.card,
+            self.network,
+            lambda inputs: self._forward(self.weights, inputs),
+            told,
+        )
 
     def _organs(
         self,
@@ -144,14 +124,7 @@ class Model:
             ours = np.where(taught, classes, UNLABELLED)
             instances, scores = learned_organs(support, ours, certainty, vote, self.card.grouping)
             classes = np.where(taught, UNLABELLED, classes)
-        found = group_organs(support, classes, None, self.card.class_table)
+        geometric = method if method in GEOMETRIC else GEOMETRIC[0]
+        found = group_organs(support, classes, None, self.card.class_table, geometric)
         instances[found > 0] = found[found > 0] + len(scores) - 1
         return instances, np.append(scores, group_means(certainty[:, None], found)[1:, 0])
-
-
-def _mean_period(votes: list[Vote]) -> Float[np.ndarray, "4"]:
-    return np.mean([vote.period for vote in votes if vote.period is not None], axis=0)
-
-
-def _too_few(count: int) -> InputError:
-    return InputError(f"too few points: {count} distinct, and a plant needs at least {MIN_POINTS}")

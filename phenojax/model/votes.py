@@ -1,27 +1,102 @@
-"""What the turns of one sample say together, and the organs that follow from it."""
+"""Showing a scan to the network as several samples, each in several poses."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
+import jax
 import numpy as np
 from jaxtyping import Float, Int
-from scipy.special import expit
 
+from phenojax import ops
+from phenojax.errors import InputError
 from phenojax.geometry.neighbours import nearest
-from phenojax.grouping.edges import EdgeGrouping, OrganCues, group_by_edges, organ_scores
-from phenojax.grouping.proposals import suppress
+from phenojax.geometry.sampling import MIN_POINTS, support_points
+from phenojax.model.card import Card
+from phenojax.model.inputs import Inputs, joined, network_inputs
+from phenojax.nn import Segmenter
 from phenojax.nn.organ_head import OrganOutputs
-from phenojax.nn.pointgroup import Proposals
+from phenojax.nn.segmenter import Outputs
 
-_REACH = 4  # in point spacings: how far a point may lie from the organ that it joins
+_CARRIED_FROM = 3  # sample points that lend their probabilities to a point between them
+_START_STRIDE = 7919
+_RESOLVED_RADIUS = 3.0  # in point spacings: organs that are smaller begin to merge
 
 
 class Vote(NamedTuple):
+    """What the poses of one sample say."""
+
     sample: Float[np.ndarray, "sample 3"]
     seeds: Int[np.ndarray, " sample"]  # the support points that the sample stands on
     poses: Float[np.ndarray, "turns 3 3"]
+    probabilities: Float[np.ndarray, "sample classes"]
+    period: Float[np.ndarray, "4"] | None
+    summary: Float[np.ndarray, " wide"]
+    organs: Any  # the organ head's outputs, with the turns as their batch
+
+
+class Ballot(NamedTuple):
+    """What all the samples say."""
+
+    support: Float[np.ndarray, "support 3"]
+    voxel: Int[np.ndarray, " points"]  # each point's support point
     probabilities: Float[np.ndarray, "support classes"]
     period: Float[np.ndarray, "4"] | None
-    organs: Any  # the organ head's outputs, with the turns as their batch
+    summary: Float[np.ndarray, " wide"]
+    finest: Vote
+
+
+def compiled_forward(network: Segmenter) -> Callable[[Any, Inputs], Outputs]:
+    """It gives probabilities in place of logits."""
+
+    def forward(weights: Any, inputs: Inputs) -> Outputs:
+        outputs = cast(Outputs, network.apply(weights, *inputs))
+        classes, period = jax.tree.map(
+            jax.nn.softmax, (outputs.class_logits, outputs.period_logits)
+        )
+        return outputs._replace(class_logits=classes, period_logits=period)
+
+    return ops.tuned_jit(forward)
+
+
+def hold_vote(
+    points: Float[np.ndarray, "points 3"],
+    card: Card,
+    network: Segmenter,
+    forward: Callable[[Inputs], Outputs],
+    period: Float[np.ndarray, "1 4"],
+) -> Ballot:
+    sampling = card.sampling
+    if len(points) < MIN_POINTS:
+        raise _too_few(len(points))
+    support, voxel = support_points(points, sampling.support)
+    if len(support) < MIN_POINTS:
+        raise _too_few(len(support))
+    candidates = sampling.candidates(support)
+    turns = poses(sampling.samples * sampling.turns).reshape(sampling.samples, -1, 3, 3)
+
+    def vote(number: int, budget: int, turns: Float[np.ndarray, "turns 3 3"]) -> Vote:
+        sample, seeds = sampling.draw(support[candidates], budget, number * _START_STRIDE)
+        inputs = network_inputs(sample, budget, network)._replace(period=period)
+        posed = [inputs._replace(points=inputs.points @ pose) for pose in turns]
+        # A CPU is fastest on one cloud at a time, and a GPU on a batch.
+        size = sampling.turns if ops.on_accelerator() else 1
+        batches = (joined(posed[start : start + size]) for start in range(0, len(posed), size))
+        classes, organs, periods, summary = joined([*map(forward, batches)])
+        mean_period = None if periods is None else periods.mean(0)
+        classes = classes.mean(0)[: len(sample)]
+        return Vote(sample, candidates[seeds], turns, classes, mean_period, summary.mean(0), organs)
+
+    if len(candidates) <= sampling.points:  # its only sample takes all the turns
+        votes = [vote(0, sampling.points, np.concatenate(turns))]
+    else:
+        votes = [vote(0, sampling.points, turns[0])]
+        budget = _budget_for(votes[0], card, len(candidates))
+        votes += [vote(number, budget, turns[number]) for number in range(1, sampling.samples)]
+    sizes = [len(each.sample) for each in votes]
+    carried = np.average([_carried(each, support) for each in votes], axis=0, weights=sizes)
+    periods = [each.period for each in votes if each.period is not None]
+    mean_period = np.mean(periods, axis=0) if periods else None
+    return Ballot(support, voxel, carried, mean_period, votes[0].summary, votes[np.argmax(sizes)])
 
 
 def poses(count: int) -> Float[np.ndarray, "count 3 3"]:
@@ -34,69 +109,31 @@ def poses(count: int) -> Float[np.ndarray, "count 3 3"]:
     return turns
 
 
-def learned_organs(
-    support: Float[np.ndarray, "support 3"],
-    classes: Int[np.ndarray, " support"],
-    certainty: Float[np.ndarray, " support"],
-    vote: Vote,
-    settings: EdgeGrouping,
-) -> tuple[Int[np.ndarray, " support"], Float[np.ndarray, " organs+1"]]:
-    """Each point's organ, from 1, and each organ's score. Negative classes are left out."""
-    sampled, spacing = classes[vote.seeds], float(vote.organs.spacing[0])
-    centre = vote.organs.centre[:, : len(sampled)] @ vote.poses.swapaxes(1, 2)
-    centre = centre.mean(0) / spacing
-    if isinstance(vote.organs, Proposals):
-        organ, scores = _best_proposals(vote.organs, centre, sampled)
-    else:
-        cues = _mean_cues(vote.organs, vote.sample / spacing, centre)
-        organ = group_by_edges(cues, sampled, certainty[vote.seeds], settings)
-        scores = organ_scores(cues, organ, certainty[vote.seeds])
-    places = support / spacing
-    return _spread(places[vote.seeds], sampled, organ, places, classes), scores
+def _budget_for(first: Vote, card: Card, available: int) -> int:
+    """Doubles while the plant's typical organ is too small to resolve, and the scan has points."""
+    budget = card.sampling.points
+    counted = np.array([each.has_instances for each in card.classes])[first.probabilities.argmax(1)]
+    if not isinstance(first.organs, OrganOutputs) or not counted.any():
+        return budget
+    log_radius = first.organs.log_radius.mean(0)[: len(counted)][counted]
+    radii = np.exp(log_radius) / first.organs.spacing[0]
+    # An organ's points go as its radius squared; weighing by the inverse counts each organ once.
+    radius = np.quantile(radii, 0.5, weights=radii**-2.0, method="inverted_cdf")
+    while (
+        radius < _RESOLVED_RADIUS and 2 * budget <= card.sampling.most_points and budget < available
+    ):
+        budget, radius = 2 * budget, radius * np.sqrt(2)
+    return budget
 
 
-def _best_proposals(
-    turns: Proposals, centre: Float[np.ndarray, "sample 3"], classes: Int[np.ndarray, " sample"]
-) -> tuple[Int[np.ndarray, " sample"], Float[np.ndarray, " organs+1"]]:
-    members = np.concatenate(turns.members)[:, : len(classes)] * (classes >= 0)
-    organ, scores = suppress(members, np.concatenate(expit(turns.score_logits)))
-    # Turns may disagree on a point's class; an organ has that of its first point.
-    organs, first = np.unique(organ, return_index=True)
-    organ[classes != classes[first][np.searchsorted(organs, organ)]] = 0
-    owned = organ > 0
-    return _spread(centre[owned], classes[owned], organ[owned], centre, classes), scores
+def _carried(
+    vote: Vote, support: Float[np.ndarray, "support 3"]
+) -> Float[np.ndarray, "support classes"]:
+    distance, index = nearest(vote.sample, support, _CARRIED_FROM)
+    weights = 1 / (distance**2 + 1e-12)
+    weights = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
+    return np.einsum("pk,pkc->pc", weights, vote.probabilities[index])
 
 
-def _mean_cues(
-    turns: OrganOutputs,
-    points: Float[np.ndarray, "sample 3"],
-    centre: Float[np.ndarray, "sample 3"],
-) -> OrganCues:
-    count = len(points)
-    edges = np.asarray(turns.edges)[:, :count]
-    # A device that searches each turn anew may order ties differently; sorting lines them up.
-    order = np.argsort(edges, axis=-1)
-    logits = np.take_along_axis(np.asarray(turns.same_organ_logits)[:, :count], order, -1)
-    return OrganCues(
-        points=points,
-        centre=centre,
-        radius=np.exp(np.mean(turns.log_radius[:, :count], axis=0)) / float(turns.spacing[0]),
-        edges=np.sort(edges[0], axis=-1),
-        same_organ=np.mean(expit(logits), axis=0),
-    )
-
-
-def _spread(
-    hosts: Float[np.ndarray, "hosts 3"],
-    host_classes: Int[np.ndarray, " hosts"],
-    host_organs: Int[np.ndarray, " hosts"],
-    points: Float[np.ndarray, "points 3"],
-    classes: Int[np.ndarray, " points"],
-) -> Int[np.ndarray, " points"]:
-    """Each point takes the organ of the nearest host of its class, if one is within reach."""
-    organs = np.zeros(len(points), np.int32)
-    for class_id in np.unique(host_classes[host_classes >= 0]):
-        members, alike = classes == class_id, host_classes == class_id
-        gap, host = nearest(hosts[alike], points[members], 1)
-        organs[members] = np.where(gap[:, 0] < _REACH, host_organs[alike][host[:, 0]], 0)
-    return organs
+def _too_few(count: int) -> InputError:
+    return InputError(f"too few points: {count} distinct, and a plant needs at least {MIN_POINTS}")

@@ -38,6 +38,7 @@ class Outputs(NamedTuple):
     class_logits: Float[Array, "batch points classes"]
     organs: OrganOutputs | Proposals | None
     period_logits: Float[Array, "batch 4"] | None
+    summary: Float[Array, "batch wide"]  # of the whole cloud
 
 
 class Segmenter(nn.Module):
@@ -62,19 +63,20 @@ class Segmenter(nn.Module):
         period_logits = None
         if self.period_head:
             period_logits = Pointwise(PERIODS, name="period")(features.cloud)[:, 0]
+        outputs = Outputs(class_logits, None, period_logits, features.cloud[:, 0])
         if self.organ_head == "none" or not any(self.has_instances):
-            return Outputs(class_logits, None, period_logits)
+            return outputs
 
         neighbours = pyramid[0].neighbours[..., :NEIGHBOURS]
         shape = local_shape(points, mask, neighbours)
         if self.organ_head == "edges":
             organs = OrganHead(name="organs")(features.points, points, shape, neighbours)
-            return Outputs(class_logits, organs, period_logits)
+            return outputs._replace(organs=organs)
         classes = class_logits.argmax(-1)
         classes = jnp.where(mask & jnp.array(self.has_instances)[classes], classes, -1)
         head = PointGroupHead(name="proposals")
         proposals = head(features.points, points, mask, shape.spacing, classes)
-        return Outputs(class_logits, proposals, period_logits)
+        return outputs._replace(organs=proposals)
 
 
 def backbone_defaults(name: str) -> dict[str, Any]:

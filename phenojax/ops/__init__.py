@@ -1,6 +1,6 @@
 """Point ops for JAX: batched, with fixed shapes and masks for padding."""
 
-from phenojax.ops.backend import AnyArray, Backend, default_backend
+from phenojax.ops.backend import AnyArray, Backend, default_backend, on_accelerator
 from phenojax.ops.ball import ball_query
 from phenojax.ops.compilation import tuned_jit
 from phenojax.ops.farthest import farthest_points
@@ -33,6 +33,7 @@ __all__ = [
     "knn",
     "masked_mean",
     "octant_neighbours",
+    "on_accelerator",
     "segment_mean",
     "slot_max",
     "tuned_jit",

@@ -1,5 +1,6 @@
 """The two ways to search a cloud: a KD-tree on the host, or tiled JAX on the device."""
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -14,8 +15,13 @@ else:
     AnyArray = jax.Array | np.ndarray
 
 
+def on_accelerator() -> bool:
+    """Whether to take the GPU's code path. `PHENOJAX_GPU_PATH=1` takes it on a CPU too."""
+    return jax.default_backend() != "cpu" or os.environ.get("PHENOJAX_GPU_PATH") == "1"
+
+
 def default_backend() -> Backend:
-    return "kdtree" if jax.default_backend() == "cpu" else "tiled"
+    return "tiled" if on_accelerator() else "kdtree"
 
 
 def search_on_host(

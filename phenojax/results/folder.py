@@ -1,95 +1,142 @@
-"""Writing a results folder without harming what is already there."""
+"""A results folder that runs add to, without harming what is already there."""
 
-import datetime
-import hashlib
-import json
-from collections.abc import Sequence
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from phenojax import __version__, io
+from filelock import FileLock, Timeout
+
+from phenojax import io
 from phenojax.errors import InputError
-from phenojax.results.tables import Results, ScanResult, cloud_sheet, tabulate
+from phenojax.io.stamps import stamp_of
+from phenojax.results.records import Record, Row, read_organs, read_record, write_record
+from phenojax.results.roster import enrol, write_roster
 
-FORMAT_VERSION = 1
-_RUN = "run.json"
-_TABLES = ("plants.csv", "organs.csv", "series.csv")
-_WRITTEN = ".written"  # digests of the clouds as we wrote them, to tell a user's correction
+RUN = "run.json"
+CLOUD_SHEET, CLOUD_CLASSES = f"clouds/{io.SHEET_NAME}", "clouds/classes.csv"
+_OUTPUTS = ("plants.csv", "organs.csv", "series.csv", "groups.csv", "miappe_variables.csv")
+_OUTPUTS += ("brapi_observations.csv", "report.html", RUN, CLOUD_SHEET, CLOUD_CLASSES)
+_RECORDS, _DRAFTS = "records", ".drafts"
 
 
 class ResultsFolder:
-    def __init__(
-        self, path: str | Path, scans: Sequence[io.Scan], table: io.ClassTable, run: dict[str, Any]
+    def __init__(self, path: Path, scans: Sequence[io.Scan]) -> None:
+        self.path = path
+        roster_file = path / _RECORDS / "roster.json"
+        roster, names = enrol(roster_file, scans, self._had_bytes_of)
+        self.scans = dict(zip(names, scans, strict=True))  # this run's
+        self.records = {name: read_record(self.record_file(name)) for name in roster}
+        self._refuse_overwriting(ours=roster_file.exists())
+        write_roster(roster_file, roster)
+        shutil.rmtree(path / _DRAFTS, ignore_errors=True)
+        (path / _DRAFTS).mkdir(exist_ok=True)
+        (path / "clouds").mkdir(exist_ok=True)
+        # Its own, as the workers of a killed run may still be writing theirs.
+        self.drafts = Path(tempfile.mkdtemp(dir=path / _DRAFTS)).resolve()
+
+    def cloud_file(self, name: str) -> Path:
+        return self.path / "clouds" / f"{name}.ply"
+
+    def record_file(self, name: str) -> Path:
+        return self.path / _RECORDS / f"{name}.jsonl"
+
+    def is_edited(self, name: str) -> bool:
+        record = self.records[name]
+        cloud = stamp_of(self.cloud_file(name), record.cloud if record else None)
+        return cloud is not None and cloud.digest not in (record.written if record else ())
+
+    def relabel(self, name: str, scan: io.Scan) -> None:
+        """Takes the sheet's cells for a scan whose result stands."""
+        record = self.records[name]
+        assert record is not None
+        told = {key: getattr(scan, key) for key in ("file", "cells", "plant", "date")}
+        if (relabelled := replace(record, scan=replace(record.scan, **told))) != record:
+            self.keep(name, relabelled, read_organs(self.record_file(name)))
+
+    def keep(
+        self, name: str, record: Record, organs: Sequence[Row], draft: Path | None = None
     ) -> None:
-        """Checks before any work that no input, edited cloud or foreign table is in the way."""
-        self.path = Path(path)
-        self.clouds = [self.path / "clouds" / name for name in _cloud_names(scans)]
-        self._table = table
-        self._refuse_overwriting(scans)
-        started = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
-        about = {"format_version": FORMAT_VERSION, "version": __version__, "started": started}
-        self._run = about | run
-        if not (self.path / _RUN).exists():
-            self._write_run()
-
-    def write_cloud(self, path: Path, cloud: io.Cloud) -> None:
-        io.write_ply(path, cloud)
-        with (path.parent / _WRITTEN).open("a", encoding="ascii") as journal:
-            journal.write(_digest(path) + "\n")
-
-    def write_tables(self, scans: Sequence[ScanResult]) -> Results:
-        results, columns = tabulate(self.path, scans)
-        tables = (results.plants, results.organs, results.series)
-        for name, table_columns, rows in zip(_TABLES, columns, tables, strict=True):
-            io.write_table(self.path / name, table_columns, rows)
-        io.write_table(self.path / "clouds" / io.SHEET_NAME, *cloud_sheet(scans))
-        io.write_class_table(self.path / "clouds", self._table)
-        self._write_run()
-        return results
-
-    def _write_run(self) -> None:
-        with io.atomic_write(self.path / _RUN) as stream:
-            stream.write(json.dumps(self._run, indent=2).encode() + b"\n")
-
-    def _refuse_overwriting(self, scans: Sequence[io.Scan]) -> None:
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path}: --out must be a folder, and this is a file")
-        tables = [self.path / name for name in _TABLES]
-        tables += [self.path / "clouds" / name for name in (io.SHEET_NAME, "classes.csv")]
-        inputs = {scan.path.resolve() for scan in scans}
-        for path in (*self.clouds, *tables):
-            if path.resolve() in inputs:
-                raise InputError(f"{path}: this input would be overwritten. Give another --out")
-        if not (self.path / _RUN).exists():
-            for path in filter(Path.exists, tables):
-                raise InputError(
-                    f"{path}: not from an earlier run, so it stays. Give another --out"
+        """The record comes first: a kill must not leave a cloud of ours that looks corrected."""
+        earlier = self.records[name]
+        written = earlier.written if earlier else ()
+        if draft and record.cloud:
+            if self.is_edited(name):
+                failure = f"{self.cloud_file(name)}: it was edited during the run. Run again"
+                return self.keep(
+                    name,
+                    Record(record.scan, record.made_by, record.class_table, failure=failure),
+                    [],
                 )
-        journal = self.path / "clouds" / _WRITTEN
-        written = set(journal.read_text(encoding="ascii").split()) if journal.exists() else set()
-        for path in filter(Path.exists, self.clouds):
-            if _digest(path) not in written:
+            written = list(dict.fromkeys([*written, record.cloud.digest]))
+        self.records[name] = record = replace(record, written=written)
+        write_record(self.record_file(name), record, organs)
+        if draft:
+            draft.replace(self.cloud_file(name))
+        return None
+
+    def replace_outputs(self, drafts: Path) -> None:
+        """Puts the files under `drafts` in place: all of them, or none."""
+        names = [name for name in _OUTPUTS if (drafts / name).exists()]
+        earlier = self.drafts / "earlier"
+        (earlier / "clouds").mkdir(parents=True)
+        done = []
+        try:
+            for name in names:
+                if (self.path / name).exists():
+                    shutil.copy2(self.path / name, earlier / name)
+            for name in names:
+                (drafts / name).replace(self.path / name)
+                done.append(name)
+        except OSError as error:
+            for each in done:
+                if (earlier / each).exists():
+                    (earlier / each).replace(self.path / each)
+                else:
+                    (self.path / each).unlink()
+            raise InputError(
+                f"{self.path / name}: cannot be replaced ({error.strerror}). If it is open in "
+                "another program, close it. The earlier tables stand, and running again will "
+                "only rewrite them"
+            ) from error
+
+    def _had_bytes_of(self, name: str, scan: io.Scan) -> bool:
+        record, stamp = read_record(self.record_file(name)), stamp_of(scan.path)
+        return bool(record and record.source and stamp and record.source.digest == stamp.digest)
+
+    def _refuse_overwriting(self, ours: bool) -> None:
+        outputs = [self.path / name for name in _OUTPUTS]
+        inputs = {scan.path.resolve() for scan in self.scans.values()}
+        clouds = (self.path / "clouds").resolve()
+        for path in inputs:
+            if path.parent == clouds:
                 raise InputError(
-                    f"{path}: it was edited, and this run would replace it. Give another --out, "
-                    f"or measure the edited clouds with `phenojax measure {path.parent}`"
+                    f"{path}: this input lies among the results. Give another --out; or repeat "
+                    "the first command, which measures corrected clouds as they are"
                 )
+        unknown = [self.cloud_file(name) for name in self.scans if not self.records[name]]
+        for path in filter(Path.exists, unknown if ours else [*outputs, *unknown]):
+            raise InputError(f"{path}: not from an earlier run, so it stays. Give another --out")
 
 
-def _cloud_names(scans: Sequence[io.Scan]) -> list[str]:
-    """Each input's stem, numbered only where two collide. Letter case does not tell files apart."""
-    stems = [scan.path.stem for scan in scans]
-    reserved, taken = {stem.casefold() for stem in stems}, set()
-    names = []
-    for stem in stems:
-        name, number = stem, 1
-        while name.casefold() in taken or (number > 1 and name.casefold() in reserved):
-            number += 1
-            name = f"{stem}_{number}"
-        taken.add(name.casefold())
-        names.append(f"{name}.ply")
-    return names
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+@contextmanager
+def opened_results(out: str | Path, scans: Sequence[io.Scan]) -> Iterator[ResultsFolder]:
+    """Locked against a second run, and checked before any work that nothing is in the way."""
+    path = Path(out)
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{path}: --out must be a folder, and this is a file")
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(path / ".lock").acquire(blocking=False)
+    except Timeout as error:
+        raise InputError(
+            f"{path}: another run is writing to it. Wait, or give another --out"
+        ) from error
+    with lock:
+        folder = ResultsFolder(path, scans)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(path / _DRAFTS, ignore_errors=True)

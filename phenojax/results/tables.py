@@ -1,11 +1,12 @@
 """The rows and columns of the results' tables."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from phenojax import io
+from phenojax.results.folder import ResultsFolder
+from phenojax.results.records import Record, read_organs
 from phenojax.traits import ORGAN_COLUMNS, PLANT_COLUMNS, SERIES_COLUMNS
 from phenojax.traits.series import measure_series
 
@@ -13,19 +14,6 @@ Row = dict[str, Any]
 
 _STATUS_COLUMNS = ("cloud", "status", "flags", "message", "scale_source")
 _ORGAN_KEYS = ("file", "instance", "organ", "x", "y", "z")
-_APPLIED_COLUMNS = (*io.LAYOUT_COLUMNS, *io.SCALE_COLUMNS, "crop_box")  # spent on the clouds
-
-
-@dataclass(frozen=True)
-class ScanResult:
-    """`scan` holds the up direction and the scale that were used."""
-
-    scan: io.Scan
-    cloud: Path | None = None  # None if the scan failed
-    message: str = ""
-    flags: Sequence[str] = ()
-    traits: Row = field(default_factory=dict)
-    organs: Sequence[Row] = ()
 
 
 @dataclass(frozen=True)
@@ -34,7 +22,7 @@ class Results:
 
     folder: Path
     plants: list[Row]
-    organs: list[Row]
+    organs: Iterable[Row]  # read from the folder on each pass, as a season has millions
     series: list[Row]
 
     @property
@@ -42,78 +30,67 @@ class Results:
         return [row for row in self.plants if row["status"] == "failed"]
 
 
-def tabulate(folder: Path, scans: Sequence[ScanResult]) -> tuple[Results, list[list[str]]]:
+@dataclass(frozen=True)
+class _StoredOrgans:
+    scans: Sequence[tuple[Path, Row]]
+
+    def __iter__(self) -> Iterator[Row]:
+        for path, keys in self.scans:
+            yield from (keys | _joined(row) for row in read_organs(path))
+
+
+def tabulate(folder: ResultsFolder, made_by: Row) -> tuple[Results, list[list[str]]]:
     """The three tables, and the columns of each."""
-    given = _sheet_columns(scans)
-    ours = (*_STATUS_COLUMNS, *PLANT_COLUMNS)
-    renamed = {name: _apart_from(name, ours, given) for name in given}
-    plants = [
-        {"file": result.scan.file}
-        | {renamed[name]: cell for name, cell in result.scan.cells.items()}
-        | {
-            "cloud": result.cloud.relative_to(folder).as_posix() if result.cloud else "",
-            "status": "ok" if result.cloud else "failed",
-            "flags": ";".join(dict.fromkeys(result.flags)),
-            "message": result.message,
-            "scale_source": result.scan.scale_source,
+    records = {name: record for name, record in folder.records.items() if record}
+    renamed = sheet_columns(records.values())
+    plants, organs = [], []
+    for name, record in records.items():
+        scan, flags = record.scan, list(record.flags)
+        if name in folder.scans and folder.scans[name].duplicate_of:
+            flags.append("duplicate_scan")
+        if record.made_by != made_by and not record.failure:
+            flags.append("earlier_settings")
+        cloud = "" if record.failure else f"clouds/{name}.ply"
+        status = {
+            "cloud": cloud,
+            "status": "failed" if record.failure else "ok",
+            "flags": ";".join(dict.fromkeys(flags)),
+            "message": record.failure,
+            "scale_source": scan.scale_source,
         }
-        | result.traits
-        for result in scans
-    ]
-    organs = [{"file": each.scan.file} | _joined(row) for each in scans for row in each.organs]
+        cells = {renamed[column]: cell for column, cell in scan.cells.items()}
+        plants.append({"file": scan.file} | cells | status | record.traits)
+        organs.append((folder.record_file(name).resolve(), {"file": scan.file, "cloud": cloud}))
     dated = (
-        row | {"plant": result.scan.plant, "date": result.scan.date}
-        for row, result in zip(plants, scans, strict=True)
+        row | {"plant": record.scan.plant, "date": record.scan.date}
+        for row, record in zip(plants, records.values(), strict=True)
     )
     series = [_joined(row) for row in measure_series(dated)]
     columns = [
-        ["file", *renamed.values(), *ours],
-        _unique([*_ORGAN_KEYS, *ORGAN_COLUMNS, "flags"]),
-        _unique(["plant", *SERIES_COLUMNS, "flags"]),
+        ["file", *renamed.values(), *_STATUS_COLUMNS, *PLANT_COLUMNS],
+        unique([*_ORGAN_KEYS, *ORGAN_COLUMNS, "flags", "cloud"]),
+        unique(["plant", *SERIES_COLUMNS, "flags"]),
     ]
-    return Results(folder, plants, organs, series), columns
+    return Results(folder.path, plants, _StoredOrgans(organs), series), columns
 
 
-def cloud_sheet(scans: Sequence[ScanResult]) -> tuple[list[str], list[Row]]:
-    """The sample sheet that makes `clouds/` a labelled folder, with scale and up recorded."""
-    rows = []
-    for result in scans:
-        scan = result.scan
-        if result.cloud and scan.up:
-            row = {name: cell for name, cell in scan.cells.items() if name not in _APPLIED_COLUMNS}
-            row |= {"file": result.cloud.name, "up": _spelt(scan.up)}
-            units = [unit for unit, mm in io.MM_PER_UNIT.items() if mm == scan.mm_per_unit]
-            if units and scan.scale_source == "unit":
-                row["unit"] = units[0]
-            elif scan.mm_per_unit:
-                row["scale"] = f"{scan.mm_per_unit:.12e}"  # cannot be read as having thousands
-            rows.append(row)
-    kept = [name for name in _sheet_columns(scans) if name not in _APPLIED_COLUMNS]
-    return _unique(["file", *kept, "unit", "scale", "up"]), rows
+def sheet_columns(records: Iterable[Record]) -> Mapping[str, str]:
+    """Each one's name in `plants.csv`: a sheet's own `leaf_count` must not pass for a result."""
+    given = unique(name for record in records for name in record.scan.cells)
+    renamed = {}
+    for column in given:
+        name = column
+        while name.lower() in (*_STATUS_COLUMNS, *PLANT_COLUMNS) or (
+            name != column and name in given
+        ):
+            name = f"sheet_{name}"
+        renamed[column] = name
+    return renamed
 
 
-def _spelt(up: tuple[float, float, float]) -> str:
-    axes = [sign + axis for axis in "xyz" for sign in ("", "-") if io.parse_up(sign + axis) == up]
-    return axes[0] if axes else " ".join(map(repr, up))
-
-
-def _apart_from(name: str, ours: Sequence[str], given: Sequence[str]) -> str:
-    """A sheet's own `status` or `leaf_count` must not pass for a result."""
-    if name.lower() not in ours:
-        return name
-    name = f"sheet_{name}"
-    while name in given:
-        name = f"sheet_{name}"
-    return name
-
-
-def _sheet_columns(scans: Sequence[ScanResult]) -> list[str]:
-    return _unique(name for result in scans for name in result.scan.cells)
+def unique(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))
 
 
 def _joined(row: Row) -> Row:
     return row | {"flags": ";".join(row.get("flags", ()))}
-
-
-def _unique(names: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(names))

@@ -49,12 +49,16 @@ def default_config(dataset: str) -> ConfigDict:
     return ConfigDict(
         {
             "seed": 0,
+            "init": "",
+            "inherit": False,
             "data": {
                 "dataset": dataset,
                 "path": "",
                 "up": "auto",
                 "credit": "not stated",
                 "licence": "not stated",
+                "unmarked": (),
+                "make_val": True,
                 "more": (),
                 "simulated": simulated | {"weight": 0.0},
                 "merge": (),

@@ -1,5 +1,6 @@
 """From a stored plant to what a training step takes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,13 +25,22 @@ class Example(NamedTuple):
     allowed: Bool[AnyArray, "batch points classes"]  # the outputs that agree with the label
     organ: Int[AnyArray, "batch points"]  # from 1; 0 is none, or not known
     period: Int[AnyArray, " batch"]  # 0 is not known
+    unmarked: Bool[AnyArray, "batch classes"]  # outputs that the labels say nothing about
+
+
+class Teaching(NamedTuple):
+    """How one source's plants are shown to the network."""
+
+    class_table: ClassTable
+    budget: int
+    unmarked: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class ExampleMaker:
     network: Segmenter
     sampling: Sampling
-    source_tables: list[ClassTable]
+    sources: Sequence[Teaching]
     outputs: ClassTable
     augmentation: Augmentation
 
@@ -38,16 +48,15 @@ class ExampleMaker:
         self, source: int, record: Record, rng: np.random.Generator
     ) -> tuple[Example, float]:
         """An example and its point spacing."""
-        drawn, budget = (
-            draw_sample(record, self.sampling, self.augmentation, rng),
-            self.sampling.points,
-        )
-        allowed = allowed_outputs(drawn.classes, self.source_tables[source], self.outputs)
+        table, budget, unmarked = self.sources[source]
+        drawn = draw_sample(record, self.sampling, self.augmentation, rng)
+        allowed = allowed_outputs(drawn.classes, table, self.outputs)
         example = Example(
             network_inputs(drawn.points, budget, self.network),
             padded(allowed, budget),
             padded(np.where(drawn.instances < MAX_ORGANS, drawn.instances, 0), budget),
             np.array([drawn.period], np.int32),
+            np.array([[set(names) <= set(unmarked) for names in self.outputs.values()]]),
         )
         return example, point_spacing(drawn.points, probes=128)
 

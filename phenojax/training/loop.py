@@ -7,10 +7,12 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 from ml_collections import ConfigDict
 from tqdm import tqdm
 
 from phenojax.errors import InputError
+from phenojax.training.devices import is_first_host, prefetched, replicated
 from phenojax.training.schedule import Progress, learning_rate
 from phenojax.training.step import Step, TrainState
 from phenojax.training.workdir import Workdir
@@ -27,10 +29,14 @@ def fit(
     settings: ConfigDict,
     workdir: Workdir,
     began: float,
+    mesh: Mesh,
 ) -> tuple[Any, Progress]:
     """Trains from the last checkpoint on. Returns the weights with the best `score` on `val`."""
-    arrays, progress = workdir.restore({"state": state, "best": _on_host(state.weights)})
-    state, best = arrays["state"], arrays["best"]
+    arrays, progress = workdir.restore(_on_host({"state": state, "best": state.weights}))
+    state, best = replicated(arrays["state"], mesh), arrays["best"]
+    leading = is_first_host()
+    # Hosts must agree on every step's learning rate, and their clocks do not.
+    minutes = settings.minutes if jax.process_count() == 1 else 0
     if progress.step:
         _log.info("Resuming from step %d", progress.step)
     if progress.share >= 1:
@@ -39,8 +45,11 @@ def fit(
     began -= progress.seconds
     first_step_ended = saved_at = None
     losses = []
-    with tqdm(total=settings.steps, initial=progress.step, desc="Training", unit="step") as bar:
-        for batch in batches_from(progress.step):
+    bar = tqdm(
+        None, "Training", settings.steps, initial=progress.step, unit="step", disable=not leading
+    )
+    with bar:
+        for batch in prefetched(batches_from(progress.step), mesh):
             rate = learning_rate(settings.learning_rate, progress.share, settings.decay)
             state, terms = step(state, batch, rate, progress.share)
             losses.append(terms)
@@ -50,18 +59,23 @@ def fit(
             if first_step_ended is None or saved_at is None:
                 first_step_ended, saved_at = now - progress.stepping_seconds, now
             period = int(progress.share * settings.validations)
-            steps_left = progress.steps_left(settings.steps, settings.minutes)
+            steps_left = progress.steps_left(settings.steps, minutes)
             progress.advance(steps_left)
             progress.seconds, progress.stepping_seconds = now - began, now - first_step_ended
             bar.total = progress.step + steps_left - 1
             bar.update()
+            if not leading:
+                losses = losses[-1:]
+                if progress.share >= 1:
+                    break
+                continue
 
             validating = int(progress.share * settings.validations) > period
             if validating or progress.step % _LOG_EVERY == 0:
                 row = _log_row(progress, losses)
                 losses.clear()
                 if validating:
-                    scores = validate(state.average)
+                    scores = validate(_on_host(state.average))
                     row |= {f"val_{name}": value for name, value in scores.items()}
                     if scores.get("score", np.inf) >= progress.best_score:
                         best, progress.best_step = _on_host(state.average), progress.step
@@ -70,7 +84,7 @@ def fit(
                 workdir.write_log(progress.log)
                 bar.set_postfix(loss=row["train_loss"], best_val=max(progress.best_score, 0))
             if validating or now - saved_at > settings.checkpoint_seconds:
-                workdir.save({"state": state, "best": best}, progress)
+                workdir.save({"state": _on_host(state), "best": best}, progress)
                 saved_at = time.monotonic()
             if validating:
                 workdir.plot_log(progress.log)

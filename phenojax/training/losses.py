@@ -22,7 +22,9 @@ Scalar = Float[Array, ""]
 
 def total_loss(outputs: Outputs, batch: Example, share: float) -> tuple[Scalar, dict[str, Scalar]]:
     """`share` is how much of the schedule has passed."""
-    terms = class_losses(outputs.class_logits, batch.allowed)
+    # Left out of the softmax, an unmarked class is neither taught nor unlearned.
+    logits = jnp.where(batch.unmarked[:, None], -1e4, outputs.class_logits)
+    terms = class_losses(logits, batch.allowed)
     if isinstance(outputs.organs, OrganOutputs):
         terms |= organ_losses(outputs.organs, batch.inputs.points, batch.organ)
     elif isinstance(outputs.organs, Proposals):

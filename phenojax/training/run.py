@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 from ml_collections import ConfigDict
 
@@ -16,65 +17,111 @@ from phenojax.datasets.augmentation import Augmentation
 from phenojax.datasets.builders import Plants
 from phenojax.datasets.pipeline import training_batches
 from phenojax.errors import InputError
-from phenojax.metrics.labels import format_scores
 from phenojax.model import Model, load_model, save_model
-from phenojax.training.config import flattened, load_config, with_overrides
-from phenojax.training.examples import ExampleMaker
+from phenojax.model.bundled import export_folder
+from phenojax.training import devices
+from phenojax.training.config import CONFIGS, flattened, load_config, with_overrides
+from phenojax.training.examples import ExampleMaker, Teaching
+from phenojax.training.initial import carried_weights, inheriting, period_teller
 from phenojax.training.loop import fit
 from phenojax.training.schedule import Progress
-from phenojax.training.scoring import score_split, selection_scores
+from phenojax.training.scoring import (
+    final_scores,
+    known_plants,
+    score_split,
+    selection_scores,
+    with_one_vote,
+)
 from phenojax.training.setup import card_of, dataset_of
 from phenojax.training.step import initial_state, make_optimizer, make_step
 from phenojax.training.workdir import Workdir
 
 _log = logging.getLogger(__name__)
-_MAY_CHANGE = ("data.path", "data.cache", "train.checkpoint_seconds")  # between resumptions
+_MAY_CHANGE = ("init", "data.path", "data.cache", "train.checkpoint_seconds")  # on resuming
+_LEAST_BUDGET = 2048
 
 
 def train(
     config: str | Path | ConfigDict,
     workdir: str | Path | None = None,
     overrides: Mapping[str, Any] | None = None,
+    *,
+    coordinator: str | None = None,
+    processes: int | None = None,
+    process_id: int | None = None,
 ) -> Model:
     """Train a model and write it to `workdir/export`. Called again, it resumes.
 
-    `config` is a config, its file or a packaged name; `overrides` maps keys such as `data.path`.
+    Args:
+        config: A config, its file or a packaged one's name.
+        workdir: By default, `runs/CONFIG_NAME`.
+        overrides: Values for keys such as `data.path`.
+        coordinator: To train on several hosts, the first one's `HOST:PORT`, or `auto`.
+        processes: How many hosts there are.
+        process_id: Which of them this is, from 0.
     """
     began = time.monotonic()
     keep_freed_memory()
+    if coordinator:
+        devices.join_hosts(coordinator, processes, process_id)
     name = config.data.dataset if isinstance(config, ConfigDict) else Path(config).stem
+    workdir = Path(workdir or Path("runs", name))
     loaded = config if isinstance(config, ConfigDict) else load_config(config)
     config = with_overrides(loaded, overrides or {})
+    if config.inherit and not config.init:
+        raise InputError("config key init: give the model to start from, as --config.init=cotton")
     dataset = dataset_of(config.data)
+    init = None
+    if config.init:
+        init = _model_named(config.init, workdir / "init", {"data.cache": config.data.cache})
+        config = with_overrides(inheriting(loaded, init.card), overrides or {})
     settings = {key: value for key, value in flattened(config).items() if key not in _MAY_CHANGE}
-    folder = Workdir(
-        Path(workdir or Path("runs", name)), settings | {"data_digest": dataset.digest}
-    )
-    dataset.download_and_prepare()
+    digests = {"data_digest": dataset.digest, "init_digest": init and init.digest()}
+    folder = Workdir(workdir, settings | digests)
+    if devices.is_first_host():
+        dataset.download_and_prepare()
+    devices.wait_for_hosts("data")
+    dataset = dataset if devices.is_first_host() else dataset_of(config.data)
 
-    untrained = Model(card_of(config, dataset), None, _period_model(config, dataset, folder))
-    weights, progress = _fit(untrained, dataset, config, folder, began)
-    model = untrained.replace(untrained.card, weights)
-    scores = {split: score_split(model, dataset, split) for split in ("val", "test")}
-    training = {"steps": progress.step, "chosen_step": progress.best_step, "seed": config.seed}
-    model = model.replace(replace(model.card, scores=scores, training=training), weights)
-    save_model(model, folder.export)
-    for summary in scores["test"]:
-        _log.info("%s, test split:\n%s", summary["data"], format_scores(summary))
-    _log.info("Trained for %.1f minutes. The model is in %s", progress.seconds / 60, folder.export)
-    return model
+    card = card_of(config, dataset, init.card if init else None)
+    model = Model(card, None, _period_model(config, dataset, workdir, init))
+    weights, progress = _fit(model, init, dataset, config, folder, began)
+    if devices.is_first_host():
+        model = model.replace(card, weights)
+        model.known = known_plants(model, dataset)
+        scores = final_scores(model, dataset, init if config.inherit else None)
+        training = {"steps": progress.step, "chosen_step": progress.best_step, "seed": config.seed}
+        model = model.replace(replace(card, scores=scores, training=training), weights)
+        save_model(model, folder.export)
+        minutes = progress.seconds / 60
+        _log.info("Trained for %.1f minutes. The model is in %s", minutes, folder.export)
+    devices.wait_for_hosts("export")
+    return model if devices.is_first_host() else load_model(folder.export)
 
 
 def _fit(
-    model: Model, dataset: Plants, config: ConfigDict, folder: Workdir, began: float
+    model: Model,
+    init: Model | None,
+    dataset: Plants,
+    config: ConfigDict,
+    folder: Workdir,
+    began: float,
 ) -> tuple[Any, Progress]:
     card, settings, plants = model.card, ConfigDict(config.train.to_dict()), dataset.plants("train")
     if settings.epochs:
         settings.steps = math.ceil(settings.epochs * sum(map(len, plants)) / settings.batch_size)
-    tables = [source.class_table for source in dataset.sources]
+    # A source of small scans is not padded to the full budget, which would only cost time.
+    budgets = [
+        min(card.sampling.points, max(_LEAST_BUDGET, 1 << (most - 1).bit_length()))
+        for most in dataset.most_points()
+    ]
+    teaching = [
+        Teaching(source.class_table, budget, source.unmarked)
+        for source, budget in zip(dataset.sources, budgets, strict=True)
+    ]
     outputs = {output.id: output.names for output in card.classes}
     augmentation = Augmentation(**config.augmentation)
-    maker = ExampleMaker(model.network, card.sampling, tables, outputs, augmentation)
+    maker = ExampleMaker(model.network, card.sampling, teaching, outputs, augmentation)
 
     def batches_from(step: int) -> Iterable[Any]:
         return training_batches(
@@ -86,30 +133,44 @@ def _fit(
             reuse=settings.reuse,
             seed=config.seed,
             first_step=step,
+            budgets=budgets,
+            host=jax.process_index(),
+            hosts=jax.process_count(),
         )
 
     def validate(weights: Any) -> dict[str, float]:
-        one_vote = replace(card, sampling=replace(card.sampling, samples=1, turns=1))
-        return selection_scores(score_split(model.replace(one_vote, weights), dataset, "val"))
+        quick = with_one_vote(model.replace(card, weights))
+        return selection_scores(score_split(quick, dataset, "val"))
 
+    mesh = devices.batch_mesh(settings.batch_size)
     optimizer = make_optimizer(settings.optimizer, settings.weight_decay)
     example, _ = maker.sample(0, plants[0][0], np.random.default_rng(0))
     state = initial_state(model.network, optimizer, example.inputs, config.seed)
-    step = make_step(model.network, optimizer, config.seed)
-    return fit(state, step, batches_from, validate, settings, folder, began)
+    if init:
+        weights = carried_weights(state.weights, card, init)
+        state = state._replace(weights=weights, average=weights)
+    step = make_step(model.network, optimizer, config.seed, mesh)
+    return fit(state, step, batches_from, validate, settings, folder, began, mesh)
 
 
-def _period_model(config: ConfigDict, dataset: Plants, folder: Workdir) -> Model | None:
-    """An export, or a config to train first: on the run's folder if that has periods."""
+def _period_model(
+    config: ConfigDict, dataset: Plants, workdir: Path, init: Model | None
+) -> Model | None:
+    """One that has to be trained first learns from the run's folder, if that has periods."""
     if not config.period_model:
-        return None
-    if Path(config.period_model).is_dir():
-        model = load_model(config.period_model)
-    else:
-        shared = ("path", "up", "credit", "licence") if dataset.has_periods(source=0) else ()
-        data = {f"data.{key}": config.data[key] for key in (*shared, "cache")}
-        _log.info("Training the period classifier first")
-        model = train(config.period_model, folder.path / "period", data)
+        return period_teller(init) if init and config.inherit else None
+    shared = ("path", "up", "credit", "licence") if dataset.has_periods(source=0) else ()
+    data = {f"data.{key}": config.data[key] for key in (*shared, "cache")}
+    model = _model_named(config.period_model, workdir / "period", data)
     if not model.card.heads.period:
         raise InputError(f"period_model: {config.period_model} does not tell growth periods")
     return model
+
+
+def _model_named(name: str, workdir: Path, overrides: Mapping[str, Any]) -> Model:
+    """A bundled model or an export; or a config, which is trained first."""
+    is_config = Path(name).is_file() or (CONFIGS / f"{name}.py").is_file()
+    if export_folder(name).is_dir() or not is_config:
+        return load_model(name)
+    _log.info("Training %s first", name)
+    return train(name, workdir, overrides)

@@ -1,12 +1,49 @@
 """Scoring a model on a data set's split, and the one number that chooses between checkpoints."""
 
+import logging
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 
 from phenojax.datasets.builders import Plants
-from phenojax.metrics.labels import LabelScores
+from phenojax.metrics.labels import LabelScores, format_scores
 from phenojax.model import Model
+
+_KNOWN_PER_SOURCE = 48
+
+_log = logging.getLogger(__name__)
+
+
+def final_scores(model: Model, dataset: Plants, earlier: Model | None) -> dict[str, Any]:
+    """Prints those of the plants kept apart, after those of the model that training began with."""
+    scores = {split: score_split(model, dataset, split) for split in ("val", "test")}
+    split = "test" if scores["test"] else "val"
+    if not scores[split]:
+        _log.warning("There are too few plants to keep one apart, so the model has no score")
+    if earlier:
+        scores["before"] = score_split(earlier, dataset, split)
+    for key, when in (("before", "before training"), (split, "after training")):
+        for summary in scores.get(key, []):
+            _log.info("%s, %s split, %s:\n%s", summary["data"], split, when, format_scores(summary))
+    return scores
+
+
+def with_one_vote(model: Model) -> Model:
+    sampling = replace(model.card.sampling, samples=1, turns=1)
+    return model.replace(replace(model.card, sampling=sampling), model.weights)
+
+
+def known_plants(model: Model, dataset: Plants) -> Float[np.ndarray, "plants wide"]:
+    """The network's summaries of some training plants of each source."""
+    quick = with_one_vote(model)
+    summaries = [
+        quick.vote(plants[index].points.astype(float)).summary
+        for plants in dataset.plants("train")
+        for index in np.random.default_rng(0).permutation(len(plants))[:_KNOWN_PER_SOURCE].tolist()
+    ]
+    return np.array(summaries, np.float32)
 
 
 def score_split(model: Model, dataset: Plants, split: str) -> list[dict[str, Any]]:

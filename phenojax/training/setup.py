@@ -6,13 +6,16 @@ from ml_collections import ConfigDict
 
 from phenojax.datasets.builders import BUILDERS, Plants, PlantsConfig
 from phenojax.datasets.label_space import output_classes
-from phenojax.datasets.sources import Folder, Simulated, Source
+from phenojax.datasets.sources import Folder, Simulated, Source, source_of
 from phenojax.datasets.splits import SPLITS
 from phenojax.errors import InputError
 from phenojax.geometry.sampling import Sampling
 from phenojax.grouping.edges import EdgeGrouping
 from phenojax.io.class_tables import parse_class_names
 from phenojax.model.card import Card, Heads, OutputClass
+from phenojax.training.initial import inherited_labels
+
+CROPS = ("cotton", "soybean")
 
 
 def dataset_of(data: ConfigDict) -> Plants:
@@ -21,24 +24,28 @@ def dataset_of(data: ConfigDict) -> Plants:
         raise InputError(f"data.dataset: no '{data.dataset}'; choose from {', '.join(BUILDERS)}")
     sources: list[Source] = []
     if data.path:
-        sources.append(Folder(data.path, 1.0, data.up, data.credit, data.licence))
+        given = {key: data[key] for key in ("up", "credit", "licence", "unmarked", "make_val")}
+        sources.append(Folder(data.path, **given))
     try:
-        sources += [Folder(**entry) for entry in data.more]
-    except TypeError as error:
-        keys = "path, and optionally weight, up, credit and licence"
-        raise InputError(f"data.more: each entry is a dict of {keys}") from error
+        sources += [source_of(entry, data.dataset) for entry in data.more]
+    except (TypeError, AttributeError) as error:
+        kinds = "a folder's path and settings, or the simulator's settings"
+        raise InputError(f"data.more: each entry is a dict of {kinds}: {error}") from error
     if not all(isinstance(source.weight, int | float) and source.weight > 0 for source in sources):
         raise InputError("data.more: each weight must be a number above 0")
     if data.simulated.weight or not sources:
+        if data.dataset not in CROPS:
+            raise InputError("data.path: this config needs a labelled folder")
         settings = data.simulated.to_dict() | {"weight": data.simulated.weight or 1.0}
         sources.append(Simulated(data.dataset, **settings))
     config = PlantsConfig(name="plants", sources=sources)
     return BUILDERS[data.dataset](config=config, data_dir=data.cache or None)
 
 
-def card_of(config: ConfigDict, dataset: Plants) -> Card:
+def card_of(config: ConfigDict, dataset: Plants, init: Card | None = None) -> Card:
     """Its outputs are what the prepared data set's `train` split tells apart."""
-    labels = dataset.seen_labels()
+    inherited = init if config.inherit else None
+    labels = (inherited_labels(inherited) if inherited else []) + dataset.seen_labels()
     for merged in map(parse_class_names, config.data.merge):
         labels = [
             replace(label, names=tuple(dict.fromkeys(merged + label.names)))
@@ -54,18 +61,21 @@ def card_of(config: ConfigDict, dataset: Plants) -> Card:
         classes.append(OutputClass(class_id, names, has_instances, simulated_only))
     if config.heads.period and not dataset.has_periods():
         raise InputError("heads.period: no training scan has a `period` cell in its sheet")
+    sources = [
+        source.describe()
+        | {"simulated": source.simulated, "weight": source.weight}
+        | {"scans": {split: source.count(split) for split in SPLITS}}
+        for source in dataset.sources
+    ]
+    earlier = [each | {"earlier": True} for each in init.training_data] if init else []
+    crop = config.data.dataset if config.data.dataset in CROPS else "any"
     return Card(
-        crop=config.data.dataset,
+        crop=inherited.crop if inherited else crop,
         architecture=config.network.to_dict(),
         heads=Heads(**config.heads),
         classes=tuple(classes),
         sampling=Sampling(**config.sampling),
         grouping_method=config.grouping.method,
         grouping=EdgeGrouping(**config.grouping.edges),
-        training_data=[
-            source.describe()
-            | {"simulated": source.simulated, "weight": source.weight}
-            | {"scans": {split: source.count(split) for split in SPLITS}}
-            for source in dataset.sources
-        ],
+        training_data=sources + earlier,
     )

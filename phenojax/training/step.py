@@ -6,12 +6,15 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import optax
+from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, Float, Int
 
 from phenojax import ops
 from phenojax.errors import InputError
 from phenojax.model.inputs import Inputs
 from phenojax.nn import Segmenter
+from phenojax.nn.segmenter import Outputs
+from phenojax.training.devices import BATCH_AXIS
 from phenojax.training.examples import Example
 from phenojax.training.losses import total_loss
 
@@ -65,17 +68,36 @@ def initial_state(
     return jax.jit(state, compiler_options=_RUN_ONCE)(inputs, _key(seed))
 
 
-def make_step(network: Segmenter, optimizer: optax.GradientTransformation, seed: int = 0) -> Step:
+def make_step(
+    network: Segmenter,
+    optimizer: optax.GradientTransformation,
+    seed: int = 0,
+    mesh: Mesh | None = None,
+) -> Step:
+    """With a `mesh`, each device runs the network on its share. The loss is the whole batch's."""
+
+    def apply(weights: Any, inputs: Inputs, step: Array) -> tuple[Outputs, Any]:
+        key = jax.random.fold_in(_key(seed), step)
+        mutable = [name for name in weights if name != "params"]
+        return network.apply(weights, *inputs, mutable=mutable, rngs={"dropout": key})
+
+    def apply_share(weights: Any, inputs: Inputs, step: Array) -> tuple[Outputs, Any]:
+        step = step * jax.lax.axis_size(BATCH_AXIS) + jax.lax.axis_index(BATCH_AXIS)
+        outputs, statistics = apply(weights, inputs, step)
+        return outputs, jax.lax.pmean(statistics, BATCH_AXIS)
+
+    forward = apply
+    if mesh is not None and mesh.size > 1:
+        whole, shared = PartitionSpec(), PartitionSpec(BATCH_AXIS)
+        specs = {"in_specs": (whole, shared, whole), "out_specs": (shared, whole)}
+        forward = jax.shard_map(apply_share, mesh=mesh, check_vma=False, **specs)
+
     def step(
         state: TrainState, batch: Example, learning_rate: float, share: float
     ) -> tuple[TrainState, Losses]:
         def loss(params: Any) -> tuple[Array, tuple[Losses, Any]]:
-            outputs, statistics = network.apply(
-                state.weights | {"params": params},
-                *batch.inputs,
-                mutable=[name for name in state.weights if name != "params"],
-                rngs={"dropout": jax.random.fold_in(_key(seed), state.step)},
-            )
+            weights = state.weights | {"params": params}
+            outputs, statistics = forward(weights, batch.inputs, state.step)
             total, terms = total_loss(outputs, batch, share)
             return total, ({"loss": total} | terms, statistics)
 

@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 
 from phenojax import io
 from phenojax.errors import InputError
+from phenojax.model.export import this_host_alone
+from phenojax.training.devices import is_first_host
 from phenojax.training.schedule import Progress
 
 FORMAT_VERSION = 1
@@ -26,10 +28,16 @@ class Workdir:
         started = self.export.exists() or any(p.name.isdigit() for p in path.glob("checkpoints/*"))
         if started:
             self._check_unchanged(settings)
-        with io.atomic_write(path / _SETTINGS) as stream:
-            stream.write(json.dumps(settings, indent=2).encode())
+        if is_first_host():
+            with io.atomic_write(path / _SETTINGS) as stream:
+                stream.write(json.dumps(settings, indent=2).encode())
+        (path / "checkpoints").mkdir(parents=True, exist_ok=True)
         options = ocp.CheckpointManagerOptions(
-            max_to_keep=2, enable_async_checkpointing=False, cleanup_tmp_directories=True
+            max_to_keep=2,
+            create=False,
+            enable_async_checkpointing=False,
+            cleanup_tmp_directories=is_first_host(),
+            multiprocessing_options=this_host_alone(),
         )
         self._checkpoints = ocp.CheckpointManager((path / "checkpoints").resolve(), options=options)
 
@@ -84,6 +92,8 @@ class Workdir:
         changes = [
             "the data (scans, labels or sheet)"
             if key == "data_digest"
+            else "the model that it starts from"
+            if key == "init_digest"
             else f"{key} (was {earlier.get(key)}, now {settings.get(key)})"
             for key in settings | earlier
             if earlier.get(key) != settings.get(key)

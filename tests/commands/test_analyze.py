@@ -17,7 +17,7 @@ def rows(path):
 
 
 def test_results_folder(toy_folder, toy_model, tmp_path):
-    phenojax.analyze(toy_folder, toy_model, tmp_path)
+    phenojax.analyze(toy_folder, toy_model, tmp_path, workers=1)
     plants = rows(tmp_path / "plants.csv")
     assert [row["plant"] for row in plants] == [f"00{i}" for i in range(6)]
     first = plants[0]
@@ -73,12 +73,18 @@ def test_bad_scans_are_named_and_the_rest_are_written(toy_run, tmp_path, capsys)
     (scans / "cut.ply").write_bytes((scans / "good.ply").read_bytes()[:5000])
     (scans / "empty.ply").touch()
     status = main(
-        ["analyze", str(scans), f"--model={toy_run / 'export'}", f"--out={tmp_path / 'o'}"]
+        [
+            "analyze",
+            str(scans),
+            f"--model={toy_run / 'export'}",
+            f"--out={tmp_path / 'o'}",
+            "--workers=1",
+        ]
     )
     assert status == 1
     assert "Traceback" not in capsys.readouterr().err
     cut, empty, few, good = rows(tmp_path / "o" / "plants.csv")
-    for row, cause in ((cut, "cut short"), (empty, "empty"), (few, "too few points")):
+    for row, cause in ((cut, "cut short"), (empty, "empty"), (few, "too few")):
         assert (row["status"], row["leaf_count"]) == ("failed", "")
         assert row["file"] in row["message"] and cause in row["message"]
     assert (good["status"], good["leaf_count"], good["plant_height_mm"]) == ("ok", str(LEAVES), "")

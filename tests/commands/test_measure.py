@@ -36,7 +36,8 @@ def test_measuring_the_clouds_again_gives_the_same_traits(scans, tmp_path):
     first = phenojax.measure(scans, tmp_path / "first").plants[0]
     second = phenojax.measure(tmp_path / "first" / "clouds", tmp_path / "second").plants[0]
     assert first["plant_height_mm"] == pytest.approx(HEIGHT_MM, rel=0.02)
-    assert second | {"scale": "", "unit": ""} == first | {"scale": "", "unit": ""}
+    blank = dict.fromkeys(("scale", "unit", "reviewed"), "")
+    assert second | blank == first | blank
 
 
 def test_a_filled_cell_wins_and_sheet_columns_never_pass_for_results(scans, tmp_path):
@@ -63,15 +64,16 @@ def test_inputs_with_one_name_get_a_cloud_each(tmp_path):
     assert [row["cloud"] for row in plants] == ["clouds/a.ply", "clouds/A_3.ply", "clouds/a_2.ply"]
 
 
-def test_no_input_edited_cloud_or_foreign_table_is_overwritten(scans, tmp_path):
+def test_no_input_or_foreign_file_is_overwritten(scans, tmp_path):
     out = tmp_path / "out"
     phenojax.measure(scans, out)
     phenojax.measure(scans, out)
-    with pytest.raises(InputError, match="this input would be overwritten"):
+    with pytest.raises(InputError, match="this input lies among the results"):
         phenojax.measure(out / "clouds", out)
-    io.write_ply(out / "clouds" / "toy_1.ply", toy_plant(8))
-    with pytest.raises(InputError, match=r"toy_1\.ply: it was edited"):
-        phenojax.measure(scans, out)
+    io.write_ply(out / "clouds" / "mine.ply", toy_plant(8))
+    io.write_ply(tmp_path / "mine.ply", toy_plant(9))
+    with pytest.raises(InputError, match=r"mine\.ply: not from an earlier run"):
+        phenojax.measure(tmp_path / "mine.ply", out)
     (tmp_path / "plants.csv").write_text("my field book")
     with pytest.raises(InputError, match="not from an earlier run"):
         phenojax.measure(scans, tmp_path)

@@ -18,7 +18,7 @@ def test_voxel_size_gives_about_the_count():
 
 def test_sample_is_even_where_the_scan_is_not():
     lopsided = np.concatenate([SHEET[SHEET[:, 0] < 0.5], SHEET[SHEET[:, 0] >= 0.5][::10]])
-    support, voxel = support_points(lopsided, 400)
+    support, voxel = support_points(lopsided, 2000)
     seeds = even_sample(support, 400, 0)[1]
     dense_side = np.isin(seeds, voxel[lopsided[:, 0] < 0.5])
     assert abs(dense_side.mean() - 0.5) < 0.06
@@ -26,8 +26,8 @@ def test_sample_is_even_where_the_scan_is_not():
 
 def test_support_ignores_order_and_repeats():
     points = SHEET[:900]
-    support, voxel = support_points(points, 400)
-    again, voxel_again = support_points(np.concatenate([points[::-1], points]), 400)
+    support, voxel = support_points(points, 2000)
+    again, voxel_again = support_points(np.concatenate([points[::-1], points]), 2000)
     np.testing.assert_allclose(again, support, atol=1e-12)
     np.testing.assert_array_equal(voxel_again[900:], voxel)
 

@@ -13,7 +13,7 @@ PLANT = toy_plant(11)
 
 
 def test_every_point_is_labelled_and_organs_are_counted(toy_model):
-    classes, instances, scores, _ = toy_model.predict(PLANT.points)
+    classes, instances, scores, *_ = toy_model.predict(PLANT.points)
     assert (classes == PLANT.classes).mean() > 0.97
     counts = [len(set(instances[classes == id_]) - {0}) for id_ in (0, 1, 4)]
     assert counts == [LEAVES, 0, BOLLS]  # the model never saw separate bolls

@@ -13,7 +13,7 @@ from phenojax.model import Card, Model, OutputClass, save_model
 from phenojax.model.card import Heads
 from phenojax.nn import BACKBONES
 from phenojax.ops import compilation
-from phenojax.training.examples import ExampleMaker
+from phenojax.training.examples import ExampleMaker, Teaching
 from phenojax.training.step import initial_state, make_optimizer, make_step
 from toy_plants import TOY_CLASSES, toy_plant
 
@@ -40,7 +40,7 @@ def test_learns_one_batch_and_reloads(name, tmp_path):
     card = Card("cotton", architecture, heads, classes, sampling, "learned", EdgeGrouping())
     model = Model(card, None)
     plain = Augmentation(crop_probability=0, thin_probability=0)
-    maker = ExampleMaker(model.network, sampling, [TOY_CLASSES], TOY_CLASSES, plain)
+    maker = ExampleMaker(model.network, sampling, [Teaching(TOY_CLASSES, 128)], TOY_CLASSES, plain)
     batch, _ = maker.sample(0, RECORD, np.random.default_rng(0))
 
     optimizer = make_optimizer("adamw", 0.0)

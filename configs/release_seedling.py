@@ -1,0 +1,30 @@
+"""The bundled `seedling` model: stems and leaves of young plants of any species.
+
+    python launch.py --config=configs/release_seedling.py
+
+RESULT
+"""
+
+from ml_collections import ConfigDict
+
+from phenojax.training.config import default_config
+
+_YOUNG = {"weight": 0.12, "train": 200, "val": 6, "test": 12, "points": 8192, "seed": 3}
+
+
+def get_config() -> ConfigDict:
+    config = default_config("labelled_folder")
+    config.init = "soybean_sim"
+    config.data.update(
+        path="../shared/data/seedlings",
+        credit="Scans by Conn et al., labels by Li et al. (PlantNet, PSegNet), subsampled in DBGCN",
+        licence="MIT from the redistributor; the original's not seen",
+        merge=("stem|main_stem",),
+        more=(
+            _YOUNG | {"crop": "soybean", "stages": ("seedling", "vegetative")},
+            _YOUNG | {"crop": "cotton", "stages": ("seedling",)},
+        ),
+    )
+    config.sampling.update(points=4096, turns=2)
+    config.train.update(steps=8000, minutes=0.0, learning_rate=5e-3, validations=1)
+    return config

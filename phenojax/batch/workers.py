@@ -1,0 +1,136 @@
+"""Running jobs in this process, on every core, or on a Dask cluster."""
+
+import itertools
+import os
+import threading
+import time
+from collections.abc import Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
+
+import loky
+import psutil
+
+from phenojax.allocator import keep_freed_memory
+from phenojax.batch.pipeline import Job, Outcome, failed, process
+from phenojax.errors import InputError
+
+_JOBS_PER_WORKER = 2  # fewer do not repay starting one
+_WORKER_BYTES, _BYTES_PER_FILE_BYTE = 800e6, 25
+_WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # workers share a GPU
+}
+_CRASHED = InputError("its worker crashed, perhaps for lack of memory. Run again to retry it")
+_SUBMITTED_AT_ONCE = 2048
+
+Outcomes = Generator[tuple[Job, Outcome], None, None]
+
+
+def outcomes(jobs: Sequence[Job], workers: int | None, scheduler: str | None) -> Outcomes:
+    """In the order in which they end."""
+    if scheduler and jobs:
+        return _on_cluster(jobs, scheduler)
+    count = min(workers or _affordable(jobs), len(jobs))
+    return _on_cores(jobs, count) if count > 1 else ((job, process(job)) for job in jobs)
+
+
+def _affordable(jobs: Sequence[Job]) -> int:
+    paths = (job.pending.scan.path for job in jobs)
+    largest = max((path.stat().st_size for path in paths if path.is_file()), default=0)
+    in_memory = psutil.virtual_memory().available / (_WORKER_BYTES + _BYTES_PER_FILE_BYTE * largest)
+    return max(1, min(loky.cpu_count(), len(jobs) // _JOBS_PER_WORKER, int(in_memory)))
+
+
+def _on_cores(jobs: Sequence[Job], count: int) -> Outcomes:
+    """Each worker is a pool of its own, since a crash breaks a whole pool."""
+    waiting = iter(jobs)
+    running: dict[Future[Outcome], tuple[Job, loky.ProcessPoolExecutor]] = {}
+    pools = []
+
+    def start_next(pool: loky.ProcessPoolExecutor | None) -> None:
+        if job := next(waiting, None):
+            if pool is None:
+                pool = loky.ProcessPoolExecutor(
+                    1, initializer=_set_up_worker, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
+                )
+                pools.append(pool)
+            try:
+                future = pool.submit(process, job)
+            except loky.BrokenProcessPool as error:
+                future = Future()
+                future.set_exception(error)
+            running[future] = job, pool
+
+    try:
+        for _ in range(count):
+            start_next(None)
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                job, pool = running.pop(future)
+                crashed = isinstance(future.exception(), loky.BrokenProcessPool)
+                start_next(None if crashed else pool)
+                yield job, failed(job, _CRASHED) if crashed else future.result()
+    finally:
+        for pool in pools:
+            pool.shutdown(kill_workers=True)
+
+
+def _set_up_worker(parent: int) -> None:
+    def end_with_parent() -> None:
+        while psutil.pid_exists(parent) and os.getppid() == started_by:
+            time.sleep(0.5)
+        os._exit(1)
+
+    started_by = os.getppid()
+    keep_freed_memory()
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+def _on_cluster(jobs: Sequence[Job], scheduler: str) -> Outcomes:
+    """Dask gives a lost worker's jobs to the others, and gives up on one that kills several."""
+    try:
+        import distributed
+    except ImportError as error:
+        raise InputError("--scheduler needs Dask: install the `cluster` extra") from error
+    try:
+        client = distributed.Client(scheduler, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler={scheduler}: cannot connect: {error}") from error
+    with client:
+        waiting, running = iter(jobs), {}
+        ending = distributed.as_completed(loop=client.loop)
+
+        def submit(count: int) -> None:
+            for job in itertools.islice(waiting, count):
+                future = client.submit(
+                    _process_elsewhere, job, job.pending.scan.path.resolve(), pure=False
+                )
+                running[future.key] = job
+                ending.add(future)
+
+        submit(_SUBMITTED_AT_ONCE)
+        for future in ending:
+            job = running.pop(future.key)
+            submit(1)
+            try:
+                outcome = future.result()
+            except distributed.KilledWorker:
+                outcome = failed(job, _CRASHED)
+            except distributed.client.FutureCancelledError as error:
+                raise InputError(f"--scheduler={scheduler}: lost. Run again to go on") from error
+            yield job, outcome
+
+
+def _process_elsewhere(job: Job, path: os.PathLike[str]) -> Outcome:
+    """A cluster's workers have their own working folders. Messages keep the path as given."""
+    if not job.folder.is_dir():
+        raise InputError(f"{job.folder}: a worker cannot see it. Use a file system that all share")
+    scan = job.pending.scan
+    record, organs = process(
+        replace(job, pending=replace(job.pending, scan=replace(scan, path=path)))
+    )  # type: ignore[arg-type]
+    return Outcome(
+        replace(record, failure=record.failure.replace(str(path), str(scan.path))), organs
+    )

@@ -1,0 +1,55 @@
+"""Telling a model's labels from a person's, so that training never learns its own mistakes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from jaxtyping import Int
+
+from phenojax.errors import InputError
+from phenojax.io.cloud import Cloud
+from phenojax.io.labels import Labels
+
+REVIEWED = "reviewed"  # the sheet's column
+CONFIDENCE = "scalar_class_confidence"
+# Kept with each point, so it survives copying, reordering and CloudCompare's floats.
+MODEL_LABEL = "scalar_model_label"
+
+_YES = ("yes", "y", "x", "true", "1", "1.0", "ok", "done", "reviewed")
+_NO = ("", "no", "n", "false", "0", "0.0", "na", "-")
+
+
+def model_labelled(cloud: Cloud, labels: Labels) -> Cloud:
+    """`labels` may go on past the cloud's points."""
+    classes, instances = labels.classes[: len(cloud)], labels.instances[: len(cloud)]
+    fields = {name: values for name, values in cloud.fields.items() if not _is(name, MODEL_LABEL)}
+    fields[MODEL_LABEL] = _code(classes, instances)
+    if labels.confidence is not None:
+        fields[CONFIDENCE] = labels.confidence[: len(cloud)].astype(np.float32)
+    return replace(cloud, classes=classes, instances=instances, fields=fields)
+
+
+def has_only_model_labels(cloud: Cloud) -> bool:
+    """Whether a model labelled the cloud, and no label has changed since."""
+    written = [values for name, values in cloud.fields.items() if _is(name, MODEL_LABEL)]
+    if not written or cloud.classes is None or cloud.instances is None:
+        return False
+    return np.array_equal(written[0], _code(cloud.classes, cloud.instances))
+
+
+def is_reviewed(file: str, cells: Mapping[str, str]) -> bool:
+    cell = next((text for name, text in cells.items() if name.lower() == REVIEWED), "")
+    if cell.lower() not in (*_YES, *_NO):
+        raise InputError(f"{file}: its `{REVIEWED}` cell is {cell!r}. Use yes or no")
+    return cell.lower() in _YES
+
+
+def _code(
+    classes: Int[np.ndarray, " points"], instances: Int[np.ndarray, " points"]
+) -> Int[np.ndarray, " points"]:
+    return (100 * instances + classes).astype(np.int32)
+
+
+def _is(name: str, field: str) -> bool:
+    """CloudCompare adds or drops the prefix, by version."""
+    return name.lower().replace("scalar_", "") == field.removeprefix("scalar_")

@@ -1,0 +1,70 @@
+"""Data parallelism: every device holds all the weights and a share of each batch."""
+
+import collections
+import logging
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from phenojax.errors import InputError
+
+BATCH_AXIS = "batch"
+_PREFETCHED = 2
+
+_log = logging.getLogger(__name__)
+
+
+def join_hosts(coordinator: str, processes: int | None, process_id: int | None) -> None:
+    """`auto` takes all three from the environment of SLURM or Open MPI."""
+    try:
+        address = None if coordinator == "auto" else coordinator
+        jax.distributed.initialize(address, processes, process_id)
+    except (ValueError, RuntimeError) as error:
+        raise InputError(f"--coordinator={coordinator}: {error}") from error
+
+
+def is_first_host() -> bool:
+    """It alone writes."""
+    return jax.process_index() == 0
+
+
+def wait_for_hosts(name: str) -> None:
+    if jax.process_count() > 1:
+        multihost_utils.sync_global_devices(name)
+
+
+def batch_mesh(batch_size: int) -> Mesh:
+    devices = jax.devices()
+    used = math.gcd(batch_size, len(devices))
+    if used < len(devices):
+        advice = f"train.batch_size={batch_size} is no multiple of the {len(devices)} devices"
+        if jax.process_count() > 1:
+            raise InputError(advice)
+        _log.warning("%s, so %d are used", advice, used)
+    return Mesh(np.array(devices[:used]), (BATCH_AXIS,))
+
+
+def replicated(arrays: Any, mesh: Mesh) -> Any:
+    """Every host gives the same values."""
+    return _placed(jax.tree.map(np.array, arrays), NamedSharding(mesh, PartitionSpec()))
+
+
+def prefetched(batches: Iterable[Any], mesh: Mesh) -> Iterator[Any]:
+    """Each host's share of a batch, sent to its devices while earlier steps run."""
+    queue: collections.deque[Any] = collections.deque()
+    for batch in batches:
+        queue.append(_placed(batch, NamedSharding(mesh, PartitionSpec(BATCH_AXIS))))
+        if len(queue) == _PREFETCHED:
+            yield queue.popleft()
+    yield from queue
+
+
+def _placed(arrays: Any, sharding: NamedSharding) -> Any:
+    if sharding.is_fully_addressable:
+        return jax.device_put(arrays, sharding)
+    return jax.make_array_from_process_local_data(sharding, arrays)
