@@ -3,16 +3,34 @@
 import numpy as np
 from jaxtyping import Float
 
+_TILT = np.array([1, 1e-3 * np.pi, 1e-3 * np.e])
+
 
 def principal_axes(
     points: Float[np.ndarray, "points dims"],
 ) -> tuple[Float[np.ndarray, " dims"], Float[np.ndarray, "dims dims"], Float[np.ndarray, " dims"]]:
     """The centroid, the axes as rows, longest first, and the standard deviation along each."""
-    columns = np.ascontiguousarray(points.T)
-    centre = columns.mean(axis=1)
-    centred = columns - centre[:, None]
-    variance, axes = np.linalg.eigh(centred @ centred.T / len(points))
-    return centre, axes.T[::-1], np.sqrt(np.maximum(variance[::-1], 0))
+    centre, centred = centred_columns(points)
+    return centre, *axes_of(centred)
+
+
+def centred_columns(
+    points: Float[np.ndarray, "points dims"],
+) -> tuple[Float[np.ndarray, " dims"], Float[np.ndarray, "dims points"]]:
+    """The centroid, and the offsets from it in the layout that NumPy is fastest on."""
+    columns = np.array(points.T, np.result_type(points, np.float32), order="C")
+    centre = columns.sum(axis=1) / len(points)
+    columns -= centre[:, None]
+    return centre, columns
+
+
+def axes_of(
+    centred: Float[np.ndarray, "dims points"],
+) -> tuple[Float[np.ndarray, "dims dims"], Float[np.ndarray, " dims"]]:
+    """The axes and standard deviations of `principal_axes`, for offsets from the centroid."""
+    scatter = np.vecdot(centred[:, None], centred)  # a matrix product this thin is slower
+    variance, axes = np.linalg.eigh(scatter / centred.shape[1])
+    return axes.T[::-1], np.sqrt(np.maximum(variance[::-1], 0))
 
 
 def aligned(
@@ -22,17 +40,20 @@ def aligned(
 
     The result is the same for any order, pose or mirror image, and has no repeated point.
     """
-    centre, axes, spread = principal_axes(points)
-    columns = axes @ (points - centre).T
-    signs = np.copysign(1, (columns * columns * columns).sum(axis=1, keepdims=True))
-    columns *= signs
+    centred = centred_columns(points)[1]
+    axes, spread = axes_of(centred)
+    columns = axes @ centred
+    signs = np.copysign(1, np.vecdot(columns * columns, columns))[:, None]
     # A slight tilt breaks the ties within the rings of a regular mesh.
-    key = np.array([1, 1e-3 * np.pi, 1e-3 * np.e]) @ columns
+    key = _TILT * signs[:, 0] @ columns
     order = np.argsort(key)
-    order = order[np.diff(key[order], prepend=-np.inf) > 1e-12 * spread[0]]
+    key = key[order]
+    distinct = key[1:] - key[:-1] > 1e-12 * spread[0]
+    if not distinct.all():
+        order = order[np.append(True, distinct)]
     if len(order) > most:
         # The ends fix an organ's length and hold few points, so they are kept whole.
         end = most // 16
-        middle = np.linspace(end, len(order) - end - 1, most - 2 * end).astype(int)
+        middle = end + np.arange(most - 2 * end) * (len(order) - 2 * end) // (most - 2 * end)
         order = np.concatenate([order[:end], order[middle], order[len(order) - end :]])
-    return columns.take(order, axis=1).T, axes * signs
+    return (columns.take(order, axis=1) * signs).T, axes * signs

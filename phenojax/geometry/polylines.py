@@ -11,17 +11,19 @@ _TINY = 1e-300
 
 def unit(vectors: Float[np.ndarray, "*vectors dims"]) -> Float[np.ndarray, "*vectors dims"]:
     """The vectors scaled to length one; zero stays zero."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), _TINY)
+    return vectors / np.maximum(np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True)), _TINY)
 
 
 def angle_between(first: Float[np.ndarray, "3"], second: Float[np.ndarray, "3"]) -> float:
     """In radians, from 0 to pi."""
-    return float(np.arccos(np.clip(unit(first) @ unit(second), -1, 1)))
+    return float(np.arccos(min(max(unit(first) @ unit(second), -1), 1)))
 
 
 def arc_lengths(line: Float[np.ndarray, "vertices 3"]) -> Float[np.ndarray, " vertices"]:
     """Distance along the line from its first vertex to each vertex."""
-    return np.concatenate([[0.0], np.cumsum(np.linalg.norm(np.diff(line, axis=0), axis=1))])
+    steps, along = line[1:] - line[:-1], np.zeros(len(line))
+    np.sqrt((steps * steps).sum(axis=1)).cumsum(out=along[1:])
+    return along
 
 
 def points_at(

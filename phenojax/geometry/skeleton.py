@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy.sparse import coo_array, csr_array, eye_array
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
 from phenojax.geometry.neighbours import components, group_means
@@ -32,12 +32,13 @@ class Skeleton:
 
 def skeletonize(points: Float[np.ndarray, "points 3"], link: float, step: float) -> Skeleton:
     """Joins points within `link` of each other and cuts the result into rings `step` wide."""
-    first, second = KDTree(points).query_pairs(link, output_type="ndarray").T
-    piece = components(len(points), first, second)
+    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
+    first, second = np.ascontiguousarray(tree.query_pairs(link, output_type="ndarray").T)
+    lengths = np.sqrt(sum((column[first] - column[second]) ** 2 for column in points.T.copy()))
+    graph = coo_array((lengths, (first, second)), shape=(len(points),) * 2).tocsr()
+    piece = connected_components(graph, directed=False)[1]
     by_height = np.lexsort((points[:, 2], piece))
     lowest = by_height[np.flatnonzero(np.diff(piece[by_height], prepend=-1))]
-    lengths = np.linalg.norm(points[first] - points[second], axis=1)
-    graph = coo_array((lengths, (first, second)), shape=(len(points),) * 2).tocsr()
     level = (dijkstra(graph, directed=False, indices=lowest, min_only=True) / step).astype(int)
 
     within = level[first] == level[second]

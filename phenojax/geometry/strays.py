@@ -4,13 +4,15 @@ import numpy as np
 from jaxtyping import Bool, Float
 from scipy import ndimage
 
-from phenojax.geometry.axes import principal_axes
+from phenojax.geometry.axes import axes_of, centred_columns
+from phenojax.geometry.bitmaps import is_connected
 
 _TOUCHING = np.ones((3, 3, 3), bool)
 _FEWEST_POINTS = 12  # fewer have no density to compare with
 _GRID_SPREADS = 5  # points farther out, in standard deviations, share the grid's border
 _CELL_SPACINGS = 2.2
 _AREA_PER_SPREADS = 20  # area over the two largest spreads: 12 for a rectangle, 30 for a tube
+_SMALL_GRID = 40_000  # cells
 _NEAR_CELLS = 4
 _FEWEST_NEAR_POINTS = 5
 
@@ -30,23 +32,29 @@ def body_mask(
     keep = np.ones(len(points), bool)
     if len(points) < _FEWEST_POINTS:
         return keep
-    columns = np.ascontiguousarray(points.T)
-    centre, axes, spread = principal_axes(_core(columns).T)
+    columns = centred_columns(points)[1]
+    centre, core = _core(columns)
+    axes, spread = axes_of(core)
     if spread[1] <= 1e-9 * spread[0]:
         return keep
     spacing = np.sqrt(_AREA_PER_SPREADS * spread[0] * spread[1] / len(points))
     size = max(_CELL_SPACINGS * spacing, spread[0] / cells_per_spread)
-    reach = np.ceil(_GRID_SPREADS * spread / size)[:, None] + _NEAR_CELLS + 1
+    reach = np.ceil(_GRID_SPREADS * spread / size) + _NEAR_CELLS + 1
     cells = (axes / size) @ columns
     cells -= (axes @ centre / size)[:, None]
-    cells = np.floor(cells, out=cells).clip(-reach, reach - 1, out=cells)
-    low = cells.min(axis=1)
-    shape = (cells.max(axis=1) - low + 1).astype(int)
+    np.floor(cells, out=cells)
+    low, high = cells.min(axis=1), cells.max(axis=1)
+    if (low < -reach).any() or (high >= reach).any():
+        cells.clip(-reach[:, None], reach[:, None] - 1, out=cells)
+        low, high = low.clip(-reach, reach - 1), high.clip(-reach, reach - 1)
+    shape = (high - low + 1).astype(int)
     strides = np.array([shape[1] * shape[2], shape[2], 1.0])
     cell = (strides @ cells - strides @ low).astype(int)
 
     occupied = np.zeros(shape, bool)
     occupied.ravel()[cell] = True
+    if occupied.size < _SMALL_GRID and is_connected(occupied):
+        return keep
     pieces, count = ndimage.label(occupied, _TOUCHING)
     if count == 1:
         return keep
@@ -71,13 +79,16 @@ def body_mask(
     return kept[piece]
 
 
-def _core(columns: Float[np.ndarray, "3 points"]) -> Float[np.ndarray, "3 core"]:
-    """Without the far points, a few of which would turn and stretch the principal axes."""
+def _core(
+    offsets: Float[np.ndarray, "3 points"],
+) -> tuple[Float[np.ndarray, "3"], Float[np.ndarray, "3 core"]]:
+    """Centred anew without the far points, a few of which would turn and stretch the axes."""
+    centre = np.zeros(3)
     for _ in range(3):
-        offsets = columns - columns.mean(axis=1)[:, None]
         squared = np.einsum("ij,ij->j", offsets, offsets)
-        near = squared <= 12 * squared.mean()
-        if near.all():
+        limit = 12 * squared.sum() / len(squared)
+        if squared.max() <= limit:
             break
-        columns = columns.compress(near, axis=1)
-    return columns
+        shift, offsets = centred_columns(offsets.compress(squared <= limit, axis=1).T)
+        centre += shift
+    return centre, offsets

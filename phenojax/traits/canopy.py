@@ -7,8 +7,9 @@ from scipy.spatial.distance import pdist
 
 from phenojax.geometry.grids import grid_cells
 
-_SKETCH_POINTS = 4000
-_GRID = 48
+_SKETCH_POINTS = 3000
+_GRID = 40
+_BATCH = 1024  # points whose distances from all the planes fit the processor's cache
 
 
 def canopy_traits(points: Float[np.ndarray, "points 3"]) -> dict[str, float]:
@@ -23,7 +24,7 @@ def canopy_traits(points: Float[np.ndarray, "points 3"]) -> dict[str, float]:
 
 
 def _outer(points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "outer 3"]:
-    """Without the grid cells that lie wholly within the hull of a few of the points."""
+    """Without what lies within the hull of a few of the points: whole cells, then points."""
     if len(points) < 8 * _SKETCH_POINTS:
         return points
     planes = ConvexHull(points[:: len(points) // _SKETCH_POINTS], qhull_options="QJ").equations
@@ -33,4 +34,8 @@ def _outer(points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "outer 3"
     farthest_corner = centres @ planes[:, :3].T + (planes[:, 3] + np.abs(planes[:, :3]) @ size / 2)
     outer = np.zeros(_GRID**3, bool)
     outer[occupied] = farthest_corner.max(axis=1) > -1e-6 * size.max()
-    return points[outer[cell]]
+    points = points[np.flatnonzero(outer.take(cell))]
+    normals = planes[:, :3].astype(np.float32)
+    limits = (-planes[:, 3] - planes[:, :3] @ low - 1e-3 * size.max()).astype(np.float32)[:, None]
+    batches = np.array_split((points - low).astype(np.float32), 1 + len(points) // _BATCH)
+    return points[np.concatenate([(normals @ some.T > limits).any(axis=0) for some in batches])]

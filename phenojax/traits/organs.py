@@ -42,15 +42,16 @@ def measure_organs(
     if not len(points):
         return []
     # NumPy sorts 16-bit keys in linear time.
-    order = np.argsort(instances.astype(np.min_scalar_type(instances.max())), kind="stable")
-    starts = np.flatnonzero(np.diff(instances[order], prepend=0))
+    keys = instances.astype(np.min_scalar_type(instances.max()))
+    order = np.argsort(keys, kind="stable")
+    starts = np.flatnonzero(np.diff(keys.take(order))) + 1
     organs = [
         {
             "instance": int(instances[rows[0]]),
             "organ": class_label(names),
             **_measure(points.take(rows, axis=0), names, methods),
         }
-        for rows in np.split(order, starts[1:])
+        for rows in np.split(order, starts)
     ]
     for trait, factor in _OUTSIZE.get(class_label(names), {}).items():
         sizes = [organ[trait] for organ in organs if trait in organ]
@@ -82,5 +83,5 @@ def _measure(
                 flags.append("in_pieces")
     if len(body) < (1 - _FLAGGED_STRAY_SHARE) * len(points):
         flags.append("stray_points")
-    centroid = {axis: float(column.mean()) for axis, column in zip("xyz", body.T, strict=True)}
+    centroid = dict(zip("xyz", (np.ones(len(body)) @ body / len(body)).tolist(), strict=True))
     return {**centroid, **traits, "flags": flags}

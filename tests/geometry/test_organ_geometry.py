@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
+from phenojax.geometry.bitmaps import dilate, is_connected
 from phenojax.geometry.bsplines import basis, smooth
 from phenojax.geometry.grids import lottery
 from phenojax.geometry.spine import Spine
@@ -38,3 +40,14 @@ def test_the_lottery_ignores_order():
     picked = lottery(points, 1000)
     assert 900 < picked.sum() < 1100
     assert np.array_equal(lottery(points[::-1], 1000), picked[::-1])
+
+
+def test_bitmaps_equal_ndimage():
+    rng = np.random.default_rng(0)
+    image = rng.random((31, 45)) < 0.01
+    for radius in (1, 7):
+        disc = np.hypot(*np.mgrid[-radius : radius + 1, -radius : radius + 1]) <= radius + 0.4
+        assert np.array_equal(dilate(image, radius), ndimage.binary_dilation(image, disc))
+    for share in np.linspace(0.05, 0.4, 60):
+        cells = rng.random((7, 5, 4)) < share
+        assert is_connected(cells) == (ndimage.label(cells, np.ones((3, 3, 3)))[1] <= 1)

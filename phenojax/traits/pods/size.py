@@ -16,7 +16,7 @@ _PLACES = 129
 _HALF_WIDTH_PER_SPREAD = 1.35
 _FLAGGED_EXTRAPOLATION = 0.1  # of an end, in half widths
 _LEAST_EDGE_SHARE = 0.03
-_POOR_FIT_NOISE, _POOR_FIT_MISFIT = 0.25, 0.045  # in half widths
+_POOR_FIT_NOISE, _POOR_FIT_MISFIT = 0.25, 0.03  # in half widths
 _LARGEST_PER_SEEN = 1.6  # a fit this much larger than the points has run away
 
 

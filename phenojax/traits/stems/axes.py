@@ -92,9 +92,14 @@ def _continuation(
         while len(ahead) < _LOOK_RINGS and tree.children[ahead[-1]]:
             ahead.append(max(tree.children[ahead[-1]], key=lambda ring: bulk[ring]))
         turn = angle_between(arriving, tree.centres[ahead[-1]] - tree.centres[behind[-2:][0]])
-        thickness = np.log(np.quantile(tree.radii[ahead], 0.25))  # forks only add to it
+        thickness = np.log(_lower_quartile(tree.radii[ahead]))  # forks only add to it
         label = 3 * np.log(labelled[first] + tree.step)
         load = 1.5 * np.log(bulk[first] + stalk) + np.log(tree.reach[first] + _STALK_LENGTH)
         return float(2 * thickness + load - 2.5 * turn + label)
 
     return max(ways, key=merit)
+
+
+def _lower_quartile(values: Float[np.ndarray, " values"]) -> float:
+    """`np.quantile` takes twenty times as long on so few."""
+    return float(np.interp((len(values) - 1) / 4, np.arange(len(values)), np.sort(values)))

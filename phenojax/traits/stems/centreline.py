@@ -60,8 +60,11 @@ class Tube:
             distance, vertex = tree.query(some, distance_upper_bound=reach.max())
             return some[distance < reach.take(vertex, mode="clip")]
 
+        low, high = self.line.min(axis=0) - reach.max(), self.line.max(axis=0) + reach.max()
         expected = _PROBE_EVERY * len(near(points[::_PROBE_EVERY]))
-        return near(points[:: 1 + expected // most])
+        points = points[:: 1 + expected // most]
+        x, y = points[:, 0], points[:, 1]
+        return near(points[(x > low[0]) & (x < high[0]) & (y > low[1]) & (y < high[1])])
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from phenojax.geometry.axes import centred_columns
 from phenojax.geometry.frame import Frame
 from phenojax.geometry.neighbours import nearest, point_spacing
 from phenojax.geometry.voxels import voxel_means
@@ -18,6 +19,7 @@ MIN_POINTS = 20
 _CELL = 1 / 350
 _FINE_PER_CELL = 3
 _MAX_CELLS = 12_000
+_SPACING_PROBES = 1024
 _MIN_STEM_SHARE = 0.2  # of the points around a cell; below it, the cell is a labelling error
 
 
@@ -67,14 +69,14 @@ def sample_stem(
 ) -> StemSample | None:
     """None if too little stem is left to trace."""
     stem_ids = ids_named(class_table, "stem", "main_stem")
-    rows = np.flatnonzero(np.isin(classes, stem_ids))
+    rows = np.flatnonzero(_among(classes, stem_ids))
     stem = points.take(rows, axis=0)
     frame = _own_frame(stem) if len(stem) >= MIN_POINTS else None
     if frame is None:
         return None
-    stem = frame.to_upright(stem)
+    stem = _in_frame(frame, stem)
     main_ids = [id_ for id_ in stem_ids if "stem" not in class_table[id_]]
-    is_main = np.isin(classes[rows], main_ids)
+    is_main = _among(classes, main_ids)[rows]
 
     size = _CELL
     fine, point_fine = voxel_means(stem, size / _FINE_PER_CELL)
@@ -82,11 +84,11 @@ def sample_stem(
     fine_count = np.bincount(point_fine)
 
     organ_ids = [id_ for id_ in ids_named(class_table, *COUNTED_CLASSES) if id_ not in stem_ids]
-    rows = np.flatnonzero(np.isin(classes, organ_ids))
+    rows = np.flatnonzero(_among(classes, organ_ids))
     organs, organ_count = _thin_organs(
-        frame.to_upright(points.take(rows, axis=0)),
+        _in_frame(frame, points.take(rows, axis=0)),
         instances[rows],
-        np.isin(classes[rows], ids_named(class_table, "leaf")),
+        _among(classes, ids_named(class_table, "leaf"))[rows],
     )
     keep = _mostly_stem(cells, np.bincount(fine_cell, fine_count), organs.points, organ_count)
     keep = keep[fine_cell]
@@ -106,7 +108,7 @@ def sample_stem(
         fine_is_main=fine_is_main,
         fine_cell=fine_cell,
         cells=cells,
-        spacing=max(size, 0.8 * point_spacing(cells)),
+        spacing=max(size, 0.8 * point_spacing(cells, _SPACING_PROBES)),
         organs=organs,
         holds_fruit=any(set(class_table[id_]) & set(COUNTED_CLASSES) for id_ in stem_ids),
     )
@@ -117,20 +119,35 @@ def ids_named(class_table: ClassTable, *names: str) -> list[int]:
     return [id_ for id_, meanings in class_table.items() if set(meanings) & set(names)]
 
 
+def _among(classes: Int[np.ndarray, " points"], ids: list[int]) -> Bool[np.ndarray, " points"]:
+    """`np.isin`, at a fifth of its cost for so few ids."""
+    found = np.zeros(len(classes), bool)
+    for id_ in ids:
+        found |= classes == id_
+    return found
+
+
 def _own_frame(stem: Float[np.ndarray, "points 3"]) -> Frame | None:
     """Keeps z; x follows the stem's widest spread, and skew fixes the signs of x and y."""
-    columns = np.ascontiguousarray(stem.T)
-    origin = columns.mean(axis=1)
-    columns = columns - origin[:, None]
+    origin, columns = centred_columns(stem)
     axes = np.linalg.eigh(columns[:2] @ columns[:2].T)[1].T[::-1]
     columns[:2] = axes @ columns[:2]
     skew = np.einsum("ij,ij,ij->i", columns[:2], columns[:2], columns[:2])
     rotation = np.eye(3)
     rotation[:2, :2] = axes * np.where(skew < 0, -1, 1)[:, None]
     # These quantiles are order statistics, so they stay put when every point is given twice.
-    low, high = np.quantile(columns, [0.010001, 0.989999], axis=1, method="inverted_cdf")
+    columns.sort(axis=1)  # faster than `np.quantile`
+    low, high = columns[:, np.ceil(np.multiply([0.010001, 0.989999], len(stem))).astype(int) - 1].T
     size = float(np.linalg.norm(high - low))
     return Frame(origin, rotation, 1 / size) if size > 0 else None
+
+
+def _in_frame(frame: Frame, points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "points 3"]:
+    """As `frame.to_upright`, but stored column by column, which is how the grids read it."""
+    turn = frame.rotation * frame.scale
+    columns = turn @ points.T
+    columns -= (turn @ frame.origin)[:, None]
+    return columns.T
 
 
 def _thin_organs(
