@@ -25,6 +25,7 @@ _DELIMITERS = ",;\t|"
 _HEADER_SEARCH_ROWS = 50
 # Leading apostrophes are escaped too, so that taking one off again is never wrong.
 _FORMULA = re.compile(r"'*(?![+-]\d*\.?\d+([eE][+-]?\d+)?$)[=+\-@]")
+_UNITS = {"mm": "mm", "mm2": r"mm\^?[2²]", "mm3": r"mm\^?[3³]", "deg": "deg|°", "percent": "%"}
 
 _Grid = list[tuple[int, list[str]]]  # line number and cells
 
@@ -46,7 +47,7 @@ class Table:
     def number(self, row: int, column: str) -> float | None:
         """One cell's number. The rest of the table settles whether 1,234 has a decimal comma."""
         with self.cell(row, column) as text:
-            return parse_number(text, self._decimal_marks.get(column, set()))
+            return parse_number(_without_unit(text, column), self._decimal_marks.get(column, set()))
 
     def date(self, row: int, column: str = "date") -> date | None:
         """One cell's date. The rest of the column settles whether day or month comes first."""
@@ -65,7 +66,10 @@ class Table:
 
     @cached_property
     def _decimal_marks(self) -> dict[str, set[str]]:
-        own = {name: decimal_marks(row[name] for row in self.rows) for name in self.columns}
+        own = {
+            name: decimal_marks(_without_unit(row[name], name) for row in self.rows)
+            for name in self.columns
+        }
         # Spreadsheets turn to semicolons where the comma is the decimal mark.
         usual = set().union(*own.values()) or (set() if self.delimiter == ";" else {"."})
         return {name: marks or usual for name, marks in own.items()}
@@ -129,6 +133,12 @@ def _written_cell(value: object) -> str:
         return np.format_float_positional(float(value) + 0.0, decimals, trim="-")
     text = "" if value is None else re.sub(r"\r\n?", "\n", str(value)).strip()
     return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _without_unit(text: str, column: str) -> str:
+    """A cell may repeat the unit in its column's name. Any other unit stays, and is refused."""
+    unit = _UNITS.get(column.rpartition("_")[2])
+    return re.sub(rf"\s*[(\[]?({unit})[)\]]?$", "", text, flags=re.IGNORECASE) if unit else text
 
 
 def _read_cell(text: str) -> str:
@@ -226,5 +236,20 @@ def _to_table(path: Path, grid: _Grid, delimiter: str, known: Sequence[str]) -> 
             raise InputError(f"it has two columns named {name!r}. Rename or delete one")
         if cell or any(cells[position] for _, cells in body):
             positions[name] = position
-    rows = [{name: cells[at] for name, at in positions.items()} for _, cells in body]
-    return Table(path, list(positions), rows, [line for line, _ in body], delimiter)
+    rows = {
+        line: {name: _typed(cells[at], name) for name, at in positions.items()}
+        for line, cells in body
+    }
+    if body and _holds_units(rows[body[0][0]]):
+        del rows[body[0][0]]
+    return Table(path, list(positions), list(rows.values()), list(rows), delimiter)
+
+
+def _holds_units(row: dict[str, str]) -> bool:
+    filled = {name: text for name, text in row.items() if text not in ("", "-")}
+    return bool(filled) and not any(_without_unit(text, name) for name, text in filled.items())
+
+
+def _typed(text: str, column: str) -> str:
+    """A pasted no-break space would make two plants of one. A file's name must stay exact."""
+    return text if column == "file" else text.replace("\N{NO-BREAK SPACE}", " ")

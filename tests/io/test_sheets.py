@@ -175,3 +175,20 @@ def test_up_is_a_unit_vector():
     for text in ("0,0,0", "1,nan,0", "north"):
         with pytest.raises(InputError, match="not a direction"):
             parse_up(text)
+
+
+@pytest.mark.parametrize(
+    "body", ["A 1;12,5;40", "-;(mm);°\nA\N{NO-BREAK SPACE}1;12,5;40", "A 1;12,5 mm;40°"]
+)
+def test_cells_may_repeat_their_columns_unit(tmp_path, body):
+    (tmp_path / "ruler.csv").write_bytes(f"plant;length_mm;angle_deg\n{body}\n".encode())
+    table = read_table(tmp_path / "ruler.csv", ["plant"])
+    assert [row["plant"] for row in table.rows] == ["A 1"]
+    assert (table.numbers("length_mm"), table.numbers("angle_deg")) == ([12.5], [40])
+
+
+@pytest.mark.parametrize("body", ["a,12.5 cm", ",cm\na,12.5", "a,12.5 m"])
+def test_another_unit_is_refused(tmp_path, body):
+    (tmp_path / "ruler.csv").write_text(f"plant,length_mm\n{body}\n")
+    with pytest.raises(InputError, match=r"line 2, column length_mm: .* is not a number"):
+        read_table(tmp_path / "ruler.csv", ["plant"]).numbers("length_mm")
