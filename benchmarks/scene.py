@@ -3,21 +3,24 @@
 python benchmarks/scene.py DATA                 report on the `test` splits and on `potted`
 python benchmarks/scene.py DATA --split=train   the same, on plants that may be tuned on
 python benchmarks/scene.py DATA --fit           print the weights of phenojax/scene/plant_up.py
+python benchmarks/scene.py --speed              CPU time to read, clean and write a large scan
 """
 
 import argparse
 import time
+import tracemalloc
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.spatial.transform import Rotation
 from scipy.special import softmax
-from staging import stage
+from staging import degrees, stage, turn
 
 from phenojax.geometry.frame import rotation_to_z
-from phenojax.io import Cloud, find_scans, read_scan
+from phenojax.io import Cloud, find_scans, read, read_scan, write_ply
 from phenojax.io.classes import BACKGROUND
 from phenojax.scene import find_scene
 from phenojax.scene.own_frame import to_own_frame
@@ -26,6 +29,11 @@ from phenojax.simulation import simulate_plant
 
 CLEAN_SETS = ("cotton-bolls", "soybean-season", "seedlings", "soybean-stems", "maize-leaves")
 TURNS = 3
+MADE_POTS = {
+    "round pots": {},
+    "square pots": {"square": True},
+    "pots with handles, a stake and a wall": {"handles": True, "stake": True, "wall": True},
+}
 SIMULATED = 24
 FIRST_SIMULATED_SEED = 1000
 
@@ -35,15 +43,6 @@ def upright_scans(folder: Path, splits: tuple[str, ...]) -> Iterator[tuple[np.nd
         if scan.split in splits and scan.up:
             cloud = read_scan(scan)
             yield cloud.points @ rotation_to_z(np.array(scan.up)).T, cloud
-
-
-def degrees(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    cosine = (first * second).sum(axis=-1) / np.linalg.norm(first, axis=-1)
-    return np.degrees(np.arccos(cosine.clip(-1, 1)))
-
-
-def turn(seed: int) -> np.ndarray:
-    return Rotation.random(rng=seed).as_matrix()
 
 
 def report_clean(folder: Path, split: str) -> None:
@@ -84,8 +83,8 @@ def report_pots(name: str, cases: list[tuple[np.ndarray, np.ndarray, float | Non
     print(
         f"{name}, {len(cases)} scans: background IoU "
         f"{(called & true).sum() / (called | true).sum():.3f}, plant kept "
-        f"{1 - called[~true].mean():.2%}, up off by at most {max(tilts):.1f} degrees, height within "
-        f"2% on {np.sum(height < 0.02)} (worst {height.max():.1%})"
+        f"{1 - called[~true].mean():.2%}, up off by at most {max(tilts):.1f} degrees, height "
+        f"within 2% on {np.sum(height < 0.02)} (worst {height.max():.1%})"
         + f", scale within 1% on {np.sum(scale < 0.01)} (worst {scale.max():.1%})"
         * bool(cases[0][2])
     )
@@ -94,9 +93,13 @@ def report_pots(name: str, cases: list[tuple[np.ndarray, np.ndarray, float | Non
 def report(data: Path, split: str) -> None:
     for name in CLEAN_SETS:
         report_clean(data / name, split)
-    cotton = upright_scans(data / "cotton-bolls", (split,))
-    staged = [stage(points, 500 + index) for index, (points, _) in enumerate(cotton)]
-    report_pots("cotton in made pots", [(s.points, s.is_plant, s.pot_diameter) for s in staged])
+    cotton = [points for points, _ in upright_scans(data / "cotton-bolls", (split,))]
+    for name, props in MADE_POTS.items():
+        staged = [stage(points, 500 + index, **props) for index, points in enumerate(cotton)]
+        cases = [
+            (s.points, s.is_plant, None if props.get("square") else s.pot_diameter) for s in staged
+        ]
+        report_pots(f"cotton in {name}", cases)
     potted = upright_scans(data / "potted", (split,))
     if cases := [(points, cloud.classes != BACKGROUND, None) for points, cloud in potted]:
         report_pots("potted", cases)
@@ -111,11 +114,38 @@ def report(data: Path, split: str) -> None:
             for s in simulated
         ],
     )
-    for pot in (False, True):
-        points = simulate_plant("cotton", 1, points=600_000, pot=pot).cloud.points
-        start = time.process_time()
-        find_scene(points)
-        print(f"600,000 points, pot={pot}: {time.process_time() - start:.2f} s of CPU")
+
+
+def report_speed() -> None:
+    """The median of five runs. A larger scan is made of noisy copies of the smaller one."""
+    rng = np.random.default_rng(0)
+    for pot, copies in ((False, 1), (True, 1), (True, 10)):
+        points = simulate_plant("cotton", 1, points=600_000, pot=pot, pose="random").cloud.points
+        points = np.concatenate([points + rng.normal(0, 0.2, points.shape) for _ in range(copies)])
+        colours = dict.fromkeys(("red", "green", "blue"), np.zeros(len(points), np.uint8))
+        with TemporaryDirectory() as folder:
+            path = Path(folder) / "scan.ply"
+            write_ply(path, Cloud(points.astype(np.float32), fields=colours))
+            del points
+            seconds = np.median([seconds_for(path) for _ in range(5)], axis=0)
+            tracemalloc.start()
+            seconds_for(path)
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+        print(
+            f"{600_000 * copies:,} points, pot={pot}: read, scene, write {seconds.round(3)}, "
+            f"{seconds.sum():.2f} s of CPU in all; at most {peak / 1e6:.0f} MB allocated"
+        )
+
+
+def seconds_for(path: Path) -> np.ndarray:
+    clock = [time.process_time()]
+    cloud = read(path).finite()
+    clock.append(time.process_time())
+    labels = find_scene(cloud.points, pot_diameter_mm=200).background.astype(np.int32)
+    clock.append(time.process_time())
+    write_ply(path.with_name("out.ply"), replace(cloud, classes=labels, instances=labels))
+    return np.diff([*clock, time.process_time()])
 
 
 def fit(data: Path) -> None:
@@ -152,11 +182,18 @@ def fit(data: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, help="the folder that holds the labelled folders")
+    parser.add_argument(
+        "data", type=Path, nargs="?", help="the folder that holds the labelled folders"
+    )
     parser.add_argument("--split", default="test")
     parser.add_argument("--fit", action="store_true")
+    parser.add_argument("--speed", action="store_true")
     options = parser.parse_args()
+    if not options.data and not options.speed:
+        parser.error("give DATA, or --speed")
     if options.fit:
         fit(options.data)
+    elif options.speed:
+        report_speed()
     else:
         report(options.data, options.split)

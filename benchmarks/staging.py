@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 
 @dataclass(frozen=True)
@@ -10,6 +11,16 @@ class Staged:
     points: np.ndarray  # z is up, and the stem base is on the origin
     is_plant: np.ndarray
     pot_diameter: float
+
+
+def turn(seed: int) -> np.ndarray:
+    return Rotation.random(rng=seed).as_matrix()
+
+
+def degrees(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The angle to `second`, which is a unit vector."""
+    cosine = (first * second).sum(axis=-1) / np.linalg.norm(first, axis=-1)
+    return np.degrees(np.arccos(cosine.clip(-1, 1)))
 
 
 def stage(

@@ -59,7 +59,7 @@ def isolate_plant(points: Float[np.ndarray, "points 3"], props: Props) -> Plant:
         stakes[~stray] = find_stakes(upright, over_soil[~stray], body.spacing)
     if stakes.any():  # with the floaters that clung to them
         stray |= specks(linked_pieces(body, without=stakes))
-    _check_left(np.count_nonzero(~stray))
+    _check_left(int((~stray).sum()))
     mask[rows[stray[body.owner]]] = False
 
     base = None

@@ -4,6 +4,7 @@ import numpy as np
 from jaxtyping import Float
 
 from phenojax.geometry.neighbours import nearest
+from phenojax.scene.pots import Pot
 from phenojax.scene.surface import clusters, size_of
 
 _APART = 0.2  # of the size of all
@@ -15,6 +16,8 @@ _FOOT_SLICES = 7
 _MAX_SWELLING = 2.5  # of the foot, over the narrowest slice above it
 _MAX_FOOT_WIDTH = 0.3  # of the plant's size
 _STEM_ZONE = 0.15  # of the height
+_SQUARE = 0.8
+_MIN_BOX = 0.07  # half its width, over the height
 _FEET_APART = 0.25  # of the height
 
 
@@ -53,6 +56,15 @@ def ends_in_a_stem(upright: Float[np.ndarray, "points 3"], spacing: float) -> bo
     if not widths or widths[0] > _MAX_FOOT_WIDTH * size:
         return False
     return bool(widths[0] < max(_MAX_SWELLING * min(widths), 0.05 * size))
+
+
+def may_be_a_clamp(pot: Pot, upright: Float[np.ndarray, "points 3"]) -> bool:
+    """A box that is oblong, or small for its plant, may grip the stem anywhere."""
+    if pot.outline.sides is None:
+        return False
+    nearness = np.linalg.norm(pot.outline.sides, axis=1)
+    is_oblong = nearness.min() < _SQUARE * nearness.max()
+    return bool(is_oblong or pot.radius < _MIN_BOX * np.ptp(upright[:, 2]))
 
 
 def is_scattered(points: Float[np.ndarray, "points 3"]) -> bool:

@@ -18,6 +18,8 @@ _MIN_SPACINGS = 5
 _MIN_OVALITY = 0.025
 _MIN_COVER = 0.45
 _MIN_BOX_COVER = 0.85
+_RING_HALF_WIDTH = 0.2  # in radii
+_MIN_ON_RING = 0.75
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,21 @@ def find_outline(
             found.append((score, outline))
     # A stem or a boll is round as well, so size counts too.
     return max(found, key=lambda pair: pair[0] ** 2 * pair[1].radius, default=(0.0, None))
+
+
+def flat_ring(upright: Float[np.ndarray, "points 3"], spacing: float) -> Outline | None:
+    """The outer edge of a level patch, if it is a closed ring."""
+    on = np.ones(len(upright), bool)
+    for _ in range(3):
+        if not (circle := pratt_circle(upright[on, :2])):
+            return None
+        middle = Outline(circle.centre, float(np.median(upright[on, 2])), circle.radius)
+        reach, sector = middle.polar(upright)
+        on = np.abs(reach - 1) < _RING_HALF_WIDTH
+    closed = len(np.unique(sector[on])) >= _MIN_BOX_COVER * SECTORS
+    if not closed or on.mean() < _MIN_ON_RING or middle.radius < 2 * _MIN_SPACINGS * spacing:
+        return None
+    return Outline(middle.centre, middle.height, middle.radius * np.quantile(reach[on], 0.9))
 
 
 def as_oval(circle: Outline, upright: Float[np.ndarray, "points 3"]) -> Outline:

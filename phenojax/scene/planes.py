@@ -33,6 +33,9 @@ class Plane:
         return points @ self.normal - self.centre @ self.normal
 
 
+Patch = tuple[Plane, Float[np.ndarray, "points 3"]]
+
+
 def clear_of(
     planes: list[Plane], points: Float[np.ndarray, "points 3"]
 ) -> Bool[np.ndarray, " points"]:
@@ -43,8 +46,8 @@ def clear_of(
     return clear
 
 
-def find_planes(surface: Surface) -> tuple[list[Plane], list[Float[np.ndarray, "3"]]]:
-    """The planes that bound the scene, and the normals of other flat patches, such as soil."""
+def find_planes(surface: Surface) -> tuple[list[Plane], list[Patch]]:
+    """The planes that bound the scene, and all flat patches, such as soil or a pot's rim."""
     points = surface.points
     rest = surface.solid.copy()
     untried = rest & (surface.sheetness > 0.4)
@@ -69,7 +72,7 @@ def find_planes(surface: Surface) -> tuple[list[Plane], list[Float[np.ndarray, "
                 rest &= clear_of([bounding], points)
                 del flat[index]
                 break
-    return planes, [plane.normal for plane, _ in patches]
+    return planes, [(plane, points[members]) for plane, members in patches]
 
 
 def _largest_patch(

@@ -21,13 +21,13 @@ _LINK_SPACINGS = 2.2
 _FOOT_SHARES = (0.08, 0.2)  # of the longest path from the tip
 _SAME_DIRECTION = np.cos(np.radians(30))
 
-# In the order of `_describe_tips`: the whole plant, each of the two feet, the plant's outline.
+# In the order of `_describe_tips`.
 BASE_WEIGHTS = np.concatenate(
     [
-        [-6.98, -2.9, 3.6, -11.81, 7.3, -12.62, 0.11, 7.07, 8.05],
-        [0.99, -1.15, -0.15, 1.36, -0.25],
-        [1.12, -1.75, -2.74, -0.43, -0.21],
-        [1.35, 7.31, -3.34, -7.86],
+        [-6.98, -2.9, 3.6, -11.81, 7.3, -12.62, 0.11, 7.07, 8.05],  # the whole plant
+        [0.99, -1.15, -0.15, 1.36, -0.25],  # the short foot
+        [1.12, -1.75, -2.74, -0.43, -0.21],  # the long foot
+        [1.35, 7.31, -3.34, -7.86],  # the outline
     ]
 )
 DIRECTION_WEIGHTS = np.array([0.11, 0.91, 0.06, -0.09])

@@ -6,7 +6,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from phenojax.geometry.frame import rotation_to_z
-from phenojax.scene.outlines import SECTORS, Outline, as_oval, find_outline
+from phenojax.scene.outlines import SECTORS, Outline, as_oval, find_outline, flat_ring
+from phenojax.scene.planes import Patch
 from phenojax.scene.surface import Surface
 
 _MIN_SCORE = 0.35
@@ -68,6 +69,22 @@ def find_pot(
         if any(pot.is_clear for pot in pots):
             break
     return max(pots, key=lambda pot: pot.score, default=None)
+
+
+def pot_from_above(surface: Surface, patch: Patch, up: Float[np.ndarray, "3"] | None) -> Pot | None:
+    """A scanner that only looks down sees no wall: the pot is a flat ring under the plant."""
+    plane, points = patch
+    scene = surface.points[surface.solid]
+    side = plane.heights(scene).mean() if up is None else plane.normal @ up
+    rotation = rotation_to_z(plane.normal * np.copysign(1, side))
+    ring = flat_ring(points @ rotation.T, surface.spacing)
+    if ring is None or (up is not None and abs(side) < _MAX_CORRECTION):
+        return None
+    top = ring.height + plane.tolerance / 2
+    pot = Pot(rotation, ring, np.array([ring.height]), np.ones(1), top, score=1.0)
+    upright = scene @ rotation.T
+    above = upright[upright[:, 2] > top + 2 * _LEVEL_HEIGHT * ring.radius]
+    return pot if _is_plausible(pot, above, surface.spacing) else None
 
 
 def look_closer(pot: Pot, points: Float[np.ndarray, "points 3"], keep_axis: bool) -> Pot:

@@ -6,8 +6,10 @@ import numpy as np
 from jaxtyping import Float
 
 from phenojax.geometry.axes import principal_axes
+from phenojax.geometry.frame import rotation_to_z
+from phenojax.scene.outlines import SECTORS, sector_of
 from phenojax.scene.planes import Plane, clear_of, find_planes
-from phenojax.scene.pots import Pot, find_pot, look_closer, turning_axes
+from phenojax.scene.pots import Pot, find_pot, look_closer, pot_from_above, turning_axes
 from phenojax.scene.soil import split_at_pot
 from phenojax.scene.surface import Surface, clusters, size_of
 
@@ -15,6 +17,8 @@ _SCENE_POINTS = 8000
 _MIN_STANDING = 30
 _LOW = 0.5  # of the height of what stands on the table
 _AROUND_POT = 1.3  # of the wall's distance
+_MIN_LEVELS = 3
+_CLOSED = 0.75
 _MIN_WALL = 0.5  # in radii
 _LEVEL = np.cos(np.radians(20))
 
@@ -34,7 +38,8 @@ def find_props(
 ) -> Props:
     """If `up` is not known, `likely_axes` are the first that a pot is looked for around."""
     whole = surface = Surface.thinned(points, _SCENE_POINTS)
-    planes, flat_normals = find_planes(whole)
+    planes, patches = find_planes(whole)
+    flat_normals = [plane.normal for plane, _ in patches]
     standing = whole.solid & clear_of(planes, whole.points)
     if standing.sum() < _MIN_STANDING:
         return Props(planes, None, None, whole.spacing)
@@ -52,22 +57,39 @@ def find_props(
         axes = [known, *(a * np.sign(a @ known) for a in turning if abs(a @ known) > _LEVEL)]
     pot = find_pot(surface, standing, axes, signed=known is not None)
     if table and not pot:  # a small pot takes a closer look at what is near the table
-        heights = table.heights(points)
-        low = heights < _LOW * np.quantile(table.heights(surface.points[standing]), 0.95)
-        if (low := low & clear_of(planes, points)).sum() > _MIN_STANDING:
-            surface = Surface.thinned(points[low], _SCENE_POINTS // 2)
+        tall = np.quantile(table.heights(surface.points[standing]), 0.95)
+        low = points[(table.heights(points) < _LOW * tall) & clear_of(planes, points)]
+        if len(low) > _MIN_STANDING:
+            surface = Surface.thinned(low, _SCENE_POINTS // 2)
             pot = find_pot(surface, surface.solid, [table.normal], signed=True)
-    if planes and not pot:  # the planes may be a square pot's sides, or a pot's soil
-        axes = flat_normals if up is None else [up]
-        if pot := find_pot(whole, whole.solid, axes, signed=up is not None):
+    if pot and (table or _is_borne_out(pot, surface)):
+        pot = look_closer(pot, points[clear_of(planes, points)], keep_axis=table is not None)
+        return Props(planes, table, pot, surface.spacing)
+
+    if planes:  # they may be a square pot's sides, or a pot's soil
+        pot = find_pot(whole, whole.solid, flat_normals if up is None else [up], up is not None)
+        if pot and len(pot.levels) >= _MIN_LEVELS:  # fewer are the edge of a turntable
             planes = [plane for plane in planes if not _is_part_of(pot, plane)]
             table = next((plane for plane in planes[::-1] if plane.normal @ pot.up > _LEVEL), None)
             return Props(planes, table, pot, whole.spacing)
-    if pot and not table and not _is_borne_out(pot, surface):
-        pot = None
-    if pot:
-        pot = look_closer(pot, points[clear_of(planes, points)], keep_axis=table is not None)
-    return Props(planes, table, pot, surface.spacing)
+    pot = next(filter(None, (pot_from_above(whole, patch, up) for patch in patches[:3])), None)
+    if not pot and len(planes) == 1 and _is_leaf(planes[0], whole):
+        return Props([], None, None, whole.spacing)
+    return Props(planes, table, pot, whole.spacing)
+
+
+def _is_leaf(plane: Plane, surface: Surface) -> bool:
+    """A table surrounds what stands on it. A blade meets its stalk at the edge."""
+    points = surface.points[surface.solid]
+    heights = plane.heights(points)
+    level = points @ rotation_to_z(plane.normal)[:2].T
+    rise = heights - 2 * plane.tolerance
+    foot = level[(rise > 0) & (rise < 4 * surface.spacing)]
+    if not len(foot):
+        return False
+    x, y = (level[np.abs(heights) <= plane.tolerance] - np.median(foot, axis=0)).T
+    away = np.hypot(x, y) > np.median(np.hypot(x, y)) / 2
+    return len(np.unique(sector_of(x[away], y[away]))) < _CLOSED * SECTORS
 
 
 def _is_part_of(pot: Pot, plane: Plane) -> bool:
@@ -77,10 +99,13 @@ def _is_part_of(pot: Pot, plane: Plane) -> bool:
 
 
 def _is_borne_out(pot: Pot, surface: Surface) -> bool:
-    """The edge of an arched leaf is a ragged ring too, but has no wall below it and no soil."""
+    """The edge of an arched leaf is a ragged ring too, but an open one with no wall and no soil."""
     if pot.is_clear or np.ptp(pot.levels) > _MIN_WALL * pot.radius:
         return True
-    return split_at_pot(surface.points @ pot.rotation.T, pot, surface.spacing)[1] is not None
+    upright = surface.points @ pot.rotation.T
+    rim = upright[(np.abs(pot.reach(upright) - 1) < 0.15) & (upright[:, 2] <= pot.top)]
+    is_closed = len(np.unique(pot.outline.polar(rim)[1])) > _CLOSED * SECTORS
+    return is_closed or split_at_pot(upright, pot, surface.spacing)[1] is not None
 
 
 def _table_among(

@@ -11,7 +11,7 @@ from phenojax.geometry.mesh import densify
 from phenojax.io import Cloud, transparent_splats
 from phenojax.io.frame_options import Box
 from phenojax.scene.background import Plant, isolate_plant
-from phenojax.scene.checks import ends_in_a_stem, has_several_plants, is_scattered
+from phenojax.scene.checks import ends_in_a_stem, has_several_plants, is_scattered, may_be_a_clamp
 from phenojax.scene.grains import to_grains
 from phenojax.scene.own_frame import check_enough, file_axes, to_own_frame
 from phenojax.scene.planes import clear_of
@@ -97,8 +97,10 @@ def find_scene(
 
     upright = plant.sample @ rotation_to_z(direction).T
     several = has_several_plants(upright, plant.spacing)
-    # With no pot, a wide foot on a table is a clamp, roots, or a pot that was not known as one.
-    base_unseen = plant.base is None if props.pot else not ends_in_a_stem(upright, plant.spacing)
+    if props.pot:
+        base_unseen = plant.base is None or may_be_a_clamp(props.pot, upright)
+    else:  # even on a table, a wide foot is a clamp, roots, or a pot that was not known as one
+        base_unseen = not ends_in_a_stem(upright, plant.spacing)
     raised = {
         "up_doubtful": not sure,
         "several_plants": several,
@@ -115,7 +117,7 @@ def find_scene(
         direction,
         source,
         background,
-        pot_diameter_mm * frame.scale / diameter if pot_diameter_mm and diameter else None,
+        float(pot_diameter_mm * frame.scale / diameter) if pot_diameter_mm and diameter else None,
         None if plant.base is None else float(frame.to_input(plant.base) @ direction),
         plant.removed,
         tuple(flag for flag, is_raised in raised.items() if is_raised),

@@ -30,8 +30,8 @@ def find_stakes(
     feet = [points for points in feet if len(points) > 4 and np.ptp(points[:, 2]) > tallest / 2]
     if not 2 <= len(feet) <= _MAX_FEET:
         return stakes
-    rods = [_rod_from(points, upright, height, spacing) for points in feet]
-    rods = sorted((rod for rod in rods if rod), key=lambda rod: rod[0])
+    tried = (_rod_from(points, upright, height, spacing) for points in feet)
+    rods = sorted(filter(None, tried), key=lambda rod: rod[0])
     for _, members in rods[: len(feet) - 1]:  # one foot at least is the plant's
         stakes[members] = True
     return stakes

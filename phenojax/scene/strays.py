@@ -4,15 +4,16 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from phenojax.geometry.neighbours import nearest
+from phenojax.geometry.voxels import voxel_count
 from phenojax.scene.surface import Surface, clusters, size_of
 
 _LINK_SPACINGS = 2.2
 _SPECK_POINTS = 6
 _FAR_SPACINGS = 8
-_FAR = 0.06  # of the plant's size, as is the next
+_FAR = 0.06  # of the plant's size, as are the next two
 _DETACHED = 0.25
-_MIN_FLOATERS = 8
-_MIN_FLOATER_SHARE = 0.001
+_PLACE = 0.15
+_MIN_PLACES = 12
 _MAX_CLUTTER_SHARE = 0.1
 
 
@@ -50,10 +51,11 @@ def find_strays(
     far = np.zeros(len(points), bool)
     if speck.any() and not noisy:
         far[speck] = nearest(points[~speck], points[speck], 1)[0][:, 0] > step
-    if noisy or far.sum() >= max(_MIN_FLOATERS, _MIN_FLOATER_SHARE * len(points)):
+    # Floaters are all about, where the specks of a branch lie in a row.
+    if noisy or (far.any() and voxel_count(points[far], _PLACE * size) >= _MIN_PLACES):
         stray = speck
     elif far.any():
-        trail = clusters(points, step)
+        trail = clusters(points, 1.5 * step)
         stray = far & (np.bincount(trail, ~speck) == 0)[trail]
     kept = np.flatnonzero(~stray)
     group = clusters(points[kept], _DETACHED * size)
