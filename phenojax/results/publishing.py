@@ -4,8 +4,9 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Real
-from statistics import fmean, stdev
+from statistics import fmean
+
+import numpy as np
 
 from phenojax import __version__
 from phenojax.errors import InputError
@@ -15,6 +16,9 @@ from phenojax.traits.table import ORGAN_TRAITS, PLANT_TRAITS, SERIES_TRAITS, Tra
 
 Table = tuple[list[str], list[Row]]  # columns and rows, as `io.write_table` takes them
 
+# `confidence` describes the model, not the plant.
+_PLANT = tuple(trait for trait in PLANT_TRAITS if trait.name != "confidence")
+_ORGAN = tuple(trait for trait in ORGAN_TRAITS if trait.name != "confidence")
 _UNIT_IN_NAME = re.compile(r"_(mm[23]?|deg|percent|days)(_per_day)?$")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _ONTOLOGIES = {"soybean": "CO_336:", "cotton": "CO_358:"}
@@ -47,7 +51,7 @@ def group_summary(plants: Sequence[Row], column: str) -> Table:
     groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row in plants:
         groups[tuple(str(row.get(key, "")) for key in keys)].append(row)
-    traits = [t for t in PLANT_TRAITS if any(_value(row, t) is not None for row in plants)]
+    traits = [t for t in _PLANT if any(_value(row, t) is not None for row in plants)]
     rows = [
         dict(zip(keys, key, strict=True)) | _summary(groups[key], traits)
         for key in sorted(groups, key=lambda key: [_natural(cell) for cell in key])
@@ -70,7 +74,7 @@ def miappe_variables(crop: str | None = None, methods: Mapping[str, str] = {}) -
         if name != defaults[trait]
     }
     rows = []
-    for prefix, traits in (("", PLANT_TRAITS), ("", SERIES_TRAITS), ("organ_", ORGAN_TRAITS)):
+    for prefix, traits in (("", _PLANT), ("", SERIES_TRAITS), ("organ_", _ORGAN)):
         for trait in traits:
             variable, label = prefix + trait.name, prefix.replace("_", " ") + trait_label(trait)
             method = f"3D scan, phenojax {__version__}"
@@ -79,10 +83,11 @@ def miappe_variables(crop: str | None = None, methods: Mapping[str, str] = {}) -
                 method += f", --method={chosen[variable]}"
                 description = f"Measured by {chosen[variable]}, not by the default: {description}"
             accessions = [id_ for id_ in trait.ontology_ids if id_.startswith(ontology)]
+            has_unit = trait.unit not in ("", "count")
             rows.append(
                 {
                     "variableId": variable,
-                    "variableName": f"{label} ({trait.unit})" if trait.unit else label,
+                    "variableName": f"{label} ({trait.unit})" if has_unit else label,
                     "traitName": label,
                     "traitAccNumber": ";".join(accessions),
                     "methodName": method,
@@ -98,7 +103,7 @@ def brapi_observations(plants: Sequence[Row], series: Iterable[Row] = ()) -> Tab
     germplasm = _germplasm_column(plants)
     usable = [row for row in plants if row["status"] == "ok"]
     last_scans = {row.get("plant"): row for row in sorted(usable, key=_date)}
-    sources = [(row, row, PLANT_TRAITS) for row in usable]
+    sources = [(row, row, _PLANT) for row in usable]
     sources += [
         (row, last_scans[row["plant"]], SERIES_TRAITS)
         for row in series
@@ -141,16 +146,18 @@ def _summary(scans: Sequence[Row], traits: Sequence[Trait]) -> Row:
         values = [fmean(each) for each in repeats if each]
         row[f"{trait.name}_n"] = len(values)
         if values:
-            row[f"{trait.name}_mean"] = fmean(values)
+            mean = row[f"{trait.name}_mean"] = fmean(values)
         if len(values) > 1:
-            row[f"{trait.name}_sd"] = stdev(values)
+            squares = math.fsum((value - mean) ** 2 for value in values)
+            row[f"{trait.name}_sd"] = math.sqrt(squares / (len(values) - 1))
     return row
 
 
 def _value(row: Row, trait: Trait) -> float | None:
     cell = row.get(trait.name)
-    measured = row.get("status", "ok") == "ok" and isinstance(cell, Real) and math.isfinite(cell)
-    return float(row[trait.name]) if measured else None
+    if row.get("status", "ok") != "ok" or not isinstance(cell, int | float | np.number):
+        return None
+    return float(cell) if math.isfinite(cell) else None
 
 
 def _date(row: Row) -> str:
@@ -165,7 +172,7 @@ def _natural(text: str) -> list[str | int]:
 
 
 def _unitless_scale(trait: Trait) -> str:
-    known = {"growth_period": "ordinal, 1 to 4", "seeds_per_pod": "count", "confidence": "0 to 1"}
+    known = {"growth_period": "ordinal, 1 to 4", "seeds_per_pod": "count"}
     return known.get(trait.name, "dimensionless")
 
 

@@ -48,13 +48,16 @@ def write_preview(
         for label, rows in thin(points, classes, class_table)
     ]
     shown = np.concatenate([xyz for _, xyz, _ in layers] or [np.zeros((1, 3))])
-    origin = shown.min(axis=0)
+    corner = shown.min(axis=0)
+    # The page's z is the height above the stem base, as in the tables.
+    origin = np.append(corner[:2], measured.drawing.ground if measured.drawing else corner[2])
     step = float(np.ptp(shown, axis=0).max() or 1.0) / (2**_BITS - 1)
     preview = {
         "scaled": bool(scaled),
+        "corner": corner - origin,
         "step": step,
         "layers": [
-            {"name": label, "points": _packed((xyz - origin) / step), "organs": _organ_bytes(ids)}
+            {"name": label, "points": _packed((xyz - corner) / step), "organs": _organ_bytes(ids)}
             for label, xyz, ids in layers
         ],
         "organs": [_moved(organ, origin) for organ in measured.organs],
@@ -84,7 +87,7 @@ def _moved(organ: dict[str, Any], origin: Float[np.ndarray, "3"]) -> dict[str, A
 def _lines(measured: Measurements, origin: Float[np.ndarray, "3"]) -> dict[str, Any]:
     if (drawing := measured.drawing) is None:
         return {}
-    lines = {"ground": drawing.ground - origin[2], "top": drawing.top - origin}
+    lines = {"top": drawing.top - origin}
     if (line := drawing.centreline) is not None:
         kept = np.linspace(0, len(line) - 1, min(len(line), _CENTRELINE_VERTICES))
         lines["centreline"] = line[np.rint(kept).astype(int)] - origin

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from phenojax.results.report.encoding import plain
 from phenojax.results.tables import Row
 
 # These say nothing against the scan.
@@ -10,6 +11,7 @@ _NOTES = {"no_scale", "uncounted_classes", "corrected", "reviewed"}
 # These put one trait in doubt, and are common on sound scans. Any other flag is serious.
 _MINOR = {
     "base_unseen",
+    "earlier_settings",
     "no_nodes",
     "no_stem_diameter",
     "outsize_organs",
@@ -45,8 +47,7 @@ def worst_first(rows: Sequence[Row]) -> list[Row]:
     def badness(row: Row) -> tuple[float, ...]:
         flags = flags_of(row)
         counts = Counter(severity(flag) for flag in flags if flag != "low_confidence")
-        confidence = row.get("confidence")
-        doubt = 1 - confidence if isinstance(confidence, float | int) and confidence >= 0 else 0
+        doubt = 1 - float(row["confidence"]) if plain(row.get("confidence")) is not None else 0
         is_low = "low_confidence" in flags
         return (
             row["status"] == "failed",

@@ -8,30 +8,50 @@ const VERDICTS = new Map([
 ]);
 
 function showOrigin() {
-  const { version, started, model } = content.run;
+  const { version, finished, model, earlier_settings: earlier = [] } = content.run;
   byId("origin").textContent = [
     counted(scans.length, "scan"),
-    model ? `labelled by ${model.crop ?? "a"} model ${String(model.hash ?? "").slice(0, 8)}` : "labels from the files",
-    started?.slice(0, 10),
+    model
+      ? `labelled by ${model.crop ?? "a"} model ${String(model.hash ?? "").slice(0, 8)}`
+      : "labels from the files",
+    finished?.slice(0, 10),
     version && `version ${version}`,
-  ].filter(Boolean).join(" \u00b7 ");
-  const simulated = model?.simulated_only ?? [];
+  ]
+    .filter(Boolean)
+    .join(" \u00b7 ");
+  const simulated = distinct(
+    [content.run, ...earlier].flatMap((run) => run.model?.simulated_only ?? []),
+  );
   byId("simulated").hidden = !simulated.length;
   byId("simulated").textContent =
     `This model learned these organs from simulated plants only, and was checked on simulated plants only: ` +
-    `${simulated.map(className).join(", ")}. Compare their traits with real plants before you rely on them.`;
+    `${simulated.map(spoken).join(", ")}. Compare their traits with real plants before you rely on them.`;
 }
 
 function showAbout() {
-  const flagRows = [...plantFlags].map(([flag, { meaning }]) => [flagBadge(flag, plantFlags), withoutTicks(meaning)]);
-  const traitRows = [...plantTraits, ...seasonTraits].map((trait) => [trait.name, withoutTicks(trait.method), trait.checkedOn]);
+  const flagRows = [...plantFlags].map(([flag, { meaning }]) => [
+    flagBadge(flag, plantFlags),
+    withoutTicks(meaning),
+  ]);
+  const traitRows = [...plantTraits, ...seasonTraits].map((trait) => [
+    trait.name,
+    withoutTicks(trait.method),
+    trait.checkedOn,
+  ]);
   byId("about").replaceChildren(
     element("h2", {}, "Verdicts"),
-    plainTable(["Verdict", "Meaning"], [...VERDICTS].map(([verdict, [, meaning]]) => [verdictBadge(verdict), meaning])),
+    plainTable(
+      ["Verdict", "Meaning"],
+      [...VERDICTS].map(([verdict, [, meaning]]) => [verdictBadge(verdict), meaning]),
+    ),
     element("h2", {}, "Flags in this run"),
     flagRows.length ? plainTable(["Flag", "Meaning"], flagRows) : "None.",
     element("h2", {}, "Traits"),
-    element("p", {}, "An empty cell could not be measured. Traits are measured on all points; the pictures show a few thousand."),
+    element(
+      "p",
+      {},
+      "An empty cell could not be measured. Traits are measured on all points; the pictures show a few thousand.",
+    ),
     plainTable(["Column", "Method", "Checked on"], traitRows),
     element("h2", {}, "The run"),
     element("pre", {}, JSON.stringify(content.run, null, 2)),

@@ -1,5 +1,7 @@
 // One trait's distribution, over all plants or by a sheet column.
 
+const FEWEST_IN_HISTOGRAM = 30;
+
 function setUpDistributions() {
   const dates = distinct(scans.map((scan) => scan.date).filter(Boolean)).sort();
   setChoices(byId("spread-trait"), traitChoices(plantTraits));
@@ -16,7 +18,10 @@ function setUpDistributions() {
 function scansAt(chosen, when) {
   if (when === "all") return chosen;
   if (when !== "last") return chosen.filter((scan) => scan.date === when);
-  const earlier = new Set([...histories(chosen).values()].flatMap((history) => history.slice(0, -1)));
+  // If a plant's last scan failed, a younger one must not stand in for it.
+  const earlier = new Set(
+    [...histories(scans).values()].flatMap((history) => history.slice(0, -1)),
+  );
   return chosen.filter((scan) => !earlier.has(scan));
 }
 
@@ -27,18 +32,29 @@ function showDistributions(chosen) {
   const items = considered
     .map((scan) => ({ scan, name: scan.file, value: scan.cells.get(trait?.name) }))
     .filter((item) => !isEmpty(item.value));
+  const asBoxes = column || items.length < FEWEST_IN_HISTOGRAM;
   const missing = considered.length - items.length;
   byId("spread-order").parentElement.hidden = !column;
   byId("spread-note").textContent = [
     `${counted(items.length, "scan")} shown${missing ? `; ${missing} failed or without this trait` : ""}.`,
-    column && items.length ? "Boxes span the quartiles. Click a point to open its scan." : "",
+    asBoxes && items.length ? "Boxes span the quartiles. Click a point to open its scan." : "",
     trait ? withoutTicks(trait.method) : "",
   ].join(" ");
   holder.hidden = !items.length;
   if (!items.length) return;
-  if (column) return plotBoxes(holder, items, trait, column, byId("spread-order").value === "median");
+  if (asBoxes)
+    return plotBoxes(holder, items, trait, column, byId("spread-order").value === "median");
   const marker = { color: ONE_COLOUR, line: { color: "white", width: 1 } };
   const nbinsx = Math.min(60, Math.ceil(3 * Math.sqrt(items.length)) + 4);
-  const bars = { type: "histogram", x: items.map((item) => item.value), nbinsx, marker, hoverinfo: "x+y" };
-  return plot(holder, [bars], { xaxis: axis(titleOf(trait)), yaxis: axis("scans", items.length < 20 ? { dtick: 1 } : {}) });
+  const bars = {
+    type: "histogram",
+    x: items.map((item) => item.value),
+    nbinsx,
+    marker,
+    hoverinfo: "x+y",
+  };
+  return plot(holder, [bars], {
+    xaxis: axis(titleOf(trait)),
+    yaxis: axis("scans"),
+  });
 }

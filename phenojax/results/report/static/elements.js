@@ -11,7 +11,8 @@ function element(tag, properties = {}, ...children) {
 /** `choices` are pairs of value and label. */
 function setChoices(select, choices, chosen) {
   select.replaceChildren();
-  for (const [value, label] of choices) select.add(new Option(label, value, false, value === chosen));
+  for (const [value, label] of choices)
+    select.add(new Option(label, value, false, value === chosen));
 }
 
 const traitChoices = (traits) => traits.map((trait) => [trait.name, titleOf(trait)]);
@@ -21,12 +22,26 @@ const verdictBadge = (verdict) => element("span", { className: `badge ${verdict}
 
 function flagBadge(name, meanings) {
   const { meaning = "", severity = "minor" } = meanings.get(name) ?? {};
-  return element("span", { className: `badge flag ${severity}`, title: withoutTicks(meaning) }, name);
+  return element(
+    "span",
+    { className: `badge flag ${severity}`, title: withoutTicks(meaning) },
+    name,
+  );
 }
 
 function plainTable(headings, rows) {
-  const row = (tag, cells) => element("tr", {}, cells.map((cell) => element(tag, {}, cell)));
-  return element("table", {}, row("th", headings), rows.map((cells) => row("td", cells)));
+  const row = (tag, cells) =>
+    element(
+      "tr",
+      {},
+      cells.map((cell) => element(tag, {}, cell)),
+    );
+  return element(
+    "table",
+    {},
+    row("th", headings),
+    rows.map((cells) => row("td", cells)),
+  );
 }
 
 /** Shows a long list a page at a time. `render` makes the element for one page's items. */

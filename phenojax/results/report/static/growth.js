@@ -2,7 +2,9 @@
 
 const MILLISECONDS_A_DAY = 864e5;
 const fruitTrait = plantTraits.find((trait) => trait.name === "fruiting_form_count");
-const firstDates = new Map([...histories(scans)].map(([plant, history]) => [plant, history[0].date]));
+const firstDates = new Map(
+  [...histories(scans)].map(([plant, history]) => [plant, history[0].date]),
+);
 const seasonTable = new SortableTable(
   byId("seasons"),
   [textColumn("plant"), ...seasonTraits.map(traitColumn), flagColumn(seasonFlags)],
@@ -11,9 +13,9 @@ const seasonTable = new SortableTable(
 
 function setUpGrowth() {
   const rates = seasonTraits.filter(({ name }) => !["scan_count", "span_days"].includes(name));
-  const fewPlants = firstDates.size <= GROUP_COLOURS.length;
+  const grouping = likelyGrouping(GROUP_COLOURS.length) || (groupColours("plant").apart && "plant");
   setChoices(byId("growth-trait"), traitChoices(plantTraits));
-  setChoices(byId("growth-by"), columnChoices("nothing"), likelyGrouping() || (fewPlants ? "plant" : ""));
+  setChoices(byId("growth-by"), columnChoices("nothing"), grouping || likelyGrouping());
   setChoices(byId("season-trait"), traitChoices(rates.length ? rates : seasonTraits));
   const possible = seasons.length > 0 && plantTraits.length > 0;
   byId("no-growth").hidden = possible;
@@ -28,14 +30,27 @@ function showGrowth(chosen) {
     .filter((season) => season.scan);
   seasonTable.show(shown);
 
-  plotCurves(byId("growth-chart"), plants, plantTraits.find(({ name }) => name === byId("growth-trait").value), column);
+  plotCurves(
+    byId("growth-chart"),
+    plants,
+    plantTraits.find(({ name }) => name === byId("growth-trait").value),
+    column,
+  );
   byId("growth-note").textContent =
     `One line for each of ${counted(plants.size, "plant")}. Click a point to open its scan.` +
-    (column && !groupColours(column).apart ? " There are too many groups to colour: pick one with the filter above." : "");
+    (column && !groupColours(column).apart
+      ? " There are too many groups to colour: pick one with the filter above."
+      : "");
 
-  const bearsFruit = fruitTrait && scans.some((scan) => scan.cells.get(fruitTrait.name) > 0);
+  const bearsFruit = fruitTrait && !isAllZero(fruitTrait);
   byId("fruit-chart").hidden = !bearsFruit;
-  if (bearsFruit) plotCurves(byId("fruit-chart"), plants, { ...fruitTrait, label: "buds + flowers + bolls" }, column);
+  if (bearsFruit)
+    plotCurves(
+      byId("fruit-chart"),
+      plants,
+      { ...fruitTrait, label: "buds + flowers + bolls" },
+      column,
+    );
 
   const trait = seasonTraits.find(({ name }) => name === byId("season-trait").value);
   const items = shown
@@ -45,18 +60,24 @@ function showGrowth(chosen) {
   const unfinished = shown.filter((season) => season.flags.includes("season_unfinished")).length;
   byId("season-note").textContent =
     `${items.length} of ${counted(shown.length, "plant")} have this trait. ${withoutTicks(trait.method)}` +
-    (unfinished ? ` No shedding rate yet for ${counted(unfinished, "plant")}, whose last scan has buds or no bolls.` : "");
+    (unfinished
+      ? ` No shedding rate yet for ${counted(unfinished, "plant")}, whose last scan has buds or no bolls.`
+      : "");
 }
 
 function plotCurves(holder, plants, trait, column) {
   const inDays = byId("growth-time").value === "days";
   const time = (scan) =>
-    inDays ? (Date.parse(scan.date) - Date.parse(firstDates.get(scan.plant))) / MILLISECONDS_A_DAY : scan.date;
+    inDays
+      ? (Date.parse(scan.date) - Date.parse(firstDates.get(scan.plant))) / MILLISECONDS_A_DAY
+      : scan.date;
   const colours = groupColours(column);
   const curves = [...plants.values()]
     .map((history) => history.filter((scan) => !isEmpty(scan.cells.get(trait.name))))
     .filter((history) => history.length);
-  const groups = groupBy(curves, (history) => (colours.apart ? groupOf(history.at(-1), column) : ""));
+  const groups = groupBy(curves, (history) =>
+    colours.apart ? groupOf(history.at(-1), column) : "",
+  );
   const crowded = curves.length > 40;
   const traces = [...groups.keys()].sort(naturally).map((group) => {
     // One trace a group, with a gap after each plant: a trace a plant would be slow.
@@ -69,17 +90,26 @@ function plotCurves(holder, plants, trait, column) {
       x: each(time),
       y: each((scan) => scan.cells.get(trait.name)),
       customdata: each((scan) => scan.rank),
-      text: each((scan) => labelLines(scan.plant, column !== "plant" && column && groupOf(scan, column), scan.date, formatted(scan.cells.get(trait.name)))),
+      text: each((scan) =>
+        labelLines(
+          scan.plant,
+          column !== "plant" && column && groupOf(scan, column),
+          scan.date,
+          formatted(scan.cells.get(trait.name)),
+        ),
+      ),
       hoverinfo: "text",
-      opacity: crowded ? 0.55 : 1,
-      line: { color: colours.of(group), width: crowded ? 0.8 : 2 },
-      marker: { size: crowded ? 3 : 7 },
+      cliponaxis: false,
+      line: { color: `${colours.of(group)}${crowded ? "80" : ""}`, width: crowded ? 0.8 : 2 },
+      marker: { color: colours.of(group), size: crowded ? 3 : 7 },
     };
   });
   return plot(holder, traces, {
     showlegend: Boolean(colours.apart),
     legend: { title: { text: label(column, 24) } },
-    xaxis: axis(inDays ? "days since the plant's first scan" : "date", { type: inDays ? "linear" : "date" }),
+    xaxis: axis(inDays ? "days since the plant's first scan" : "date", {
+      type: inDays ? "linear" : "date",
+    }),
     yaxis: axis(titleOf(trait), { rangemode: "tozero" }),
   });
 }

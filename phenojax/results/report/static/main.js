@@ -20,7 +20,9 @@ function searchText(scan) {
 
 function filteredScans() {
   const words = byId("search").value.normalize().toLowerCase().split(/\s+/).filter(Boolean);
-  const [flag, column, value] = ["flag", "filter-column", "filter-value"].map((id) => byId(id).value);
+  const [flag, column, value] = ["flag", "filter-column", "filter-value"].map(
+    (id) => byId(id).value,
+  );
   return scans.filter(
     (scan) =>
       (!choice.verdict || scan.verdict === choice.verdict) &&
@@ -36,7 +38,8 @@ function refresh(changes = {}) {
     button.setAttribute("aria-selected", button.dataset.tab === choice.tab);
     byId(button.dataset.tab).hidden = button.dataset.tab !== choice.tab;
   }
-  for (const button of byId("verdicts").children) button.setAttribute("aria-pressed", button.value === choice.verdict);
+  for (const button of byId("verdicts").children)
+    button.setAttribute("aria-pressed", button.value === choice.verdict);
   const chosen = filteredScans();
   byId("count").textContent = `${formatted(chosen.length)} of ${counted(scans.length, "scan")}`;
   TABS[choice.tab](chosen);
@@ -47,15 +50,25 @@ function setUpFilters() {
     const count = scans.filter((scan) => scan.verdict === value).length;
     const onclick = () => refresh({ verdict: choice.verdict === value ? null : value });
     const properties = { className: `badge ${value}`, value, title, onclick };
-    if (count) byId("verdicts").append(element("button", properties, `${formatted(count)} ${words}`));
+    if (count)
+      byId("verdicts").append(element("button", properties, `${formatted(count)} ${words}`));
   }
-  const raised = groupBy(scans.flatMap((scan) => scan.flags), (flag) => flag);
-  setChoices(byId("flag"), [["", "any flag"], ...[...raised].map(([flag, all]) => [flag, `${flag} (${all.length})`])]);
+  const raised = groupBy(
+    scans.flatMap((scan) => scan.flags),
+    (flag) => flag,
+  );
+  setChoices(byId("flag"), [
+    ["", "any flag"],
+    ...[...raised].map(([flag, all]) => [flag, `${flag} (${all.length})`]),
+  ]);
   byId("flag").hidden = !raised.size;
   setChoices(byId("filter-column"), columnChoices("filter by\u2026"));
   byId("filter-column").hidden = !sheetColumns.length;
   byId("filter-column").addEventListener("change", ({ target }) => {
-    setChoices(byId("filter-value"), valuesOf(target.value).map((value) => [value, value]));
+    setChoices(
+      byId("filter-value"),
+      valuesOf(target.value).map((value) => [value, value]),
+    );
     byId("filter-value").hidden = !target.value;
   });
 }
@@ -64,7 +77,9 @@ showOrigin();
 setUpFilters();
 setUpDistributions();
 setUpGrowth();
-for (const button of byId("tabs").children) button.onclick = () => refresh({ tab: button.dataset.tab });
-for (const select of document.querySelectorAll("select")) select.addEventListener("change", () => refresh());
+for (const button of byId("tabs").children)
+  button.onclick = () => refresh({ tab: button.dataset.tab });
+for (const select of document.querySelectorAll("select"))
+  select.addEventListener("change", () => refresh());
 byId("search").oninput = () => refresh();
 refresh();

@@ -3,7 +3,7 @@
 
 const SMALLEST_LABELLED = 150; // pixels; smaller pictures get no numbers and no organ marks
 
-/** `options` may hold `byOrgan`, and `chosen`, an organ to point out. */
+/** `options` may hold `byOrgan`, `annotated`, and `chosen`, an organ to point out. */
 function drawPicture(canvas, scan, preview, options = {}) {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight];
   const ratio = Math.max(window.devicePixelRatio, width < SMALLEST_LABELLED ? 2 : 1);
@@ -21,12 +21,12 @@ function drawPicture(canvas, scan, preview, options = {}) {
   const view = sideView(preview, width, height, labelled);
   drawPoints(pen, preview, view, options.byOrgan);
   if (preview.top) drawHeight(pen, scan, preview, view, labelled);
-  if (preview.centreline) {
-    const line = preview.centreline.map(view.place);
-    if (labelled) stroke(pen, line, "white", 1.6 * view.mark);
-    stroke(pen, line, MARK_COLOURS.centreline, labelled ? 0.8 * view.mark : 0.7);
-  }
-  if (labelled) drawOrgans(pen, preview.organs, view, options.chosen);
+  const centreline = preview.centreline?.map(view.place);
+  if (centreline)
+    stroke(pen, centreline, MARK_COLOURS.centreline, labelled ? 0.7 * view.mark : 0.7);
+  const notable = (organ) => options.annotated || organ.organ !== "leaf" || organ.flags?.length;
+  if (labelled) drawOrgans(pen, preview.organs.filter(notable), view, options.chosen);
+  if (centreline && options.annotated) annotateStem(pen, scan, centreline, width);
   canvas.dataset.drawn = "true";
 }
 
@@ -57,7 +57,7 @@ function sideView(preview, width, height, labelled) {
     high = Math.max(high, z);
   };
   for (const { x, y, z } of preview.layers) x.forEach((_, at) => include(x[at], y[at], z[at]));
-  if (preview.top) for (const z of [preview.ground, preview.top[2]]) include(preview.top[0], preview.top[1], z);
+  if (preview.top) for (const z of [0, preview.top[2]]) include(preview.top[0], preview.top[1], z);
   const [margin, gutter] = labelled ? [0.04 * height, 24] : [2, 3];
   const scale = Math.min(
     (width - 2 * margin - gutter) / (right - left || 1),
@@ -79,13 +79,20 @@ function sideView(preview, width, height, labelled) {
 function drawPoints(pen, preview, view, byOrgan) {
   const dots = [];
   for (const { name, x, y, z, organs } of preview.layers) {
-    const colours = Array.from({ length: 256 }, (_, id) => cssColour(organColour(name, id, byOrgan)));
+    const colours = layerColours(name, byOrgan);
     // Leaves and the pot would hide what is counted, so they are always drawn behind it.
     const tier = name === "background" ? 0 : name === "leaf" || name === "unlabelled" ? 1 : 2;
     const size = view.dot * (tier === 2 ? 0.75 : 1);
     x.forEach((_, at) => {
       const [across, down] = [view.across(x[at], y[at]), view.down(z[at])];
-      dots.push({ tier, size, across, down, depth: view.depth(x[at], y[at]), colour: colours[organs[at]] });
+      dots.push({
+        tier,
+        size,
+        across,
+        down,
+        depth: view.depth(x[at], y[at]),
+        colour: colours[organs[at]],
+      });
     });
   }
   dots.sort((a, b) => a.tier - b.tier || b.depth - a.depth);
@@ -97,24 +104,84 @@ function drawPoints(pen, preview, view, byOrgan) {
 }
 
 function drawHeight(pen, scan, preview, view, labelled) {
-  const [x, ground, top] = [view.rulerAt, view.down(preview.ground), view.place(preview.top)];
+  const [x, ground, top] = [view.rulerAt, view.down(0), view.place(preview.top)];
   const tick = labelled ? 4 : 1.5;
   const colour = MARK_COLOURS.height;
-  stroke(pen, [[x, ground], [x, top[1]]], colour, labelled ? 1.2 : 0.6);
-  for (const y of [ground, top[1]]) stroke(pen, [[x - tick, y], [x + tick, y]], colour, 1);
+  stroke(
+    pen,
+    [
+      [x, ground],
+      [x, top[1]],
+    ],
+    colour,
+    labelled ? 1.2 : 0.6,
+  );
+  for (const y of [ground, top[1]])
+    stroke(
+      pen,
+      [
+        [x - tick, y],
+        [x + tick, y],
+      ],
+      colour,
+      1,
+    );
   if (!labelled) return;
   const base = view.place(preview.centreline?.[0] ?? preview.top);
   pen.setLineDash([3, 3]);
   stroke(pen, [[x, top[1]], top], colour, 0.7);
-  stroke(pen, [[x, ground], [base[0], ground]], colour, 0.7);
+  stroke(
+    pen,
+    [
+      [x, ground],
+      [base[0], ground],
+    ],
+    colour,
+    0.7,
+  );
   pen.setLineDash([]);
   const millimetres = scan.cells.get("plant_height_mm");
   pen.save();
   pen.translate(x - 5, (ground + top[1]) / 2);
   pen.rotate(-Math.PI / 2);
   pen.fillStyle = colour;
-  pen.fillText(isEmpty(millimetres) ? "no scale" : `height ${formatted(millimetres)} mm`, 0, 0);
+  pen.fillText(
+    isEmpty(millimetres) ? "height (no scale)" : `height ${formatted(millimetres)} mm`,
+    0,
+    0,
+  );
   pen.restore();
+}
+
+function annotateStem(pen, scan, centreline, width) {
+  const notes = [
+    ["diameter", "stem_diameter_mm", centreline[0]],
+    ["main stem", "main_stem_length_mm", centreline[centreline.length >> 2]],
+  ];
+  let lowest = Infinity;
+  for (const [words, column, [x, y]] of notes) {
+    if (isEmpty(scan.cells.get(column))) continue;
+    const text = `${words} ${formatted(scan.cells.get(column))} mm`;
+    const left = Math.min(x + 40, width - pen.measureText(text).width - 6);
+    lowest = Math.min(y, lowest - 18);
+    stroke(
+      pen,
+      [
+        [x + 4, y],
+        [left - 3, lowest],
+      ],
+      MARK_COLOURS.centreline,
+      0.7,
+    );
+    Object.assign(pen, {
+      textAlign: "left",
+      fillStyle: MARK_COLOURS.centreline,
+      strokeStyle: "white",
+      lineWidth: 4,
+    });
+    pen.strokeText(text, left, lowest + 4);
+    pen.fillText(text, left, lowest + 4);
+  }
 }
 
 function drawOrgans(pen, organs, view, chosen) {
@@ -124,7 +191,13 @@ function drawOrgans(pen, organs, view, chosen) {
     const size = view.mark * (isBranch ? 2 : organ.organ === "leaf" ? 0.9 : 1.6);
     pen.beginPath();
     if (isBranch) {
-      for (const [dx, dy] of [[1, 0], [0, 1], [-1, 0], [0, -1]]) pen.lineTo(x + dx * size, y + dy * size);
+      for (const [dx, dy] of [
+        [1, 0],
+        [0, 1],
+        [-1, 0],
+        [0, -1],
+      ])
+        pen.lineTo(x + dx * size, y + dy * size);
       pen.closePath();
       pen.fillStyle = MARK_COLOURS.junction;
       pen.fill();

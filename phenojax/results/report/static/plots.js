@@ -1,7 +1,16 @@
 // What all the plotly charts share.
 
 const GROUP_COLOURS = [
-  "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#6a3d9a", "#8c6d31", "#b3b300", "#444444",
+  "#0072b2",
+  "#e69f00",
+  "#009e73",
+  "#cc79a7",
+  "#d55e00",
+  "#56b4e9",
+  "#6a3d9a",
+  "#8c6d31",
+  "#b3b300",
+  "#444444",
 ];
 const ONE_COLOUR = "#2f7d55";
 const TOOLS = [["toImage", "zoom2d", "pan2d", "resetScale2d"]];
@@ -9,11 +18,16 @@ const TOOLS = [["toImage", "zoom2d", "pan2d", "resetScale2d"]];
 /** plotly reads tags and links in every label, so all text passes through here. */
 function label(text, longest = 60) {
   const letters = [...String(text)];
-  const short = letters.length > longest ? `${letters.slice(0, longest - 1).join("")}\u2026` : letters.join("");
+  const short =
+    letters.length > longest ? `${letters.slice(0, longest - 1).join("")}\u2026` : letters.join("");
   return short.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
-const labelLines = (...lines) => lines.filter(Boolean).map((line) => label(line)).join("<br>");
+const labelLines = (...lines) =>
+  lines
+    .filter(Boolean)
+    .map((line) => label(line))
+    .join("<br>");
 const axis = (title, more = {}) => ({
   title: { text: label(title), standoff: 10 },
   automargin: true,
@@ -33,9 +47,21 @@ async function plot(holder, traces, layout, config = {}) {
   await Plotly.react(
     holder,
     traces,
-    { font, margin: { l: 60, r: 20, t: 30, b: 50 }, hovermode: "closest", showlegend: false, ...layout },
+    {
+      font,
+      margin: { l: 60, r: 20, t: 30, b: 50 },
+      hovermode: "closest",
+      showlegend: false,
+      ...layout,
+    },
     // The tools are listed, because plotly's own choice has a button that uploads the data.
-    { responsive: true, displaylogo: false, modeBarButtons: TOOLS, toImageButtonOptions: { scale: 3 }, ...config },
+    {
+      responsive: true,
+      displaylogo: false,
+      modeBarButtons: TOOLS,
+      toImageButtonOptions: { scale: 3 },
+      ...config,
+    },
   );
   holder.removeAllListeners("plotly_click");
   holder.on("plotly_click", ({ points }) => {
@@ -58,36 +84,48 @@ function median(values) {
 
 /** A box for each group, with its points. `items` have `scan`, `name` and `value`. */
 function plotBoxes(holder, items, trait, column, byMedian = false) {
-  const groups = [...groupBy(items, (item) => groupOf(item.scan, column))].map(([name, members]) => ({
-    name,
-    members,
-    middle: median(members.map((item) => item.value)),
-  }));
+  const groups = [...groupBy(items, (item) => groupOf(item.scan, column))].map(
+    ([name, members]) => ({
+      name,
+      members,
+      middle: median(members.map((item) => item.value)),
+    }),
+  );
   groups.sort((a, b) => (byMedian && b.middle - a.middle) || naturally(a.name, b.name));
   const colours = groupColours(column);
   // Groups stand at numbered places, or plotly would read `007` as a number and `1-2` as a date.
-  const placed = groups.flatMap(({ name, members }, place) => members.map((item) => ({ ...item, group: name, place })));
-  const traces = [...groupBy(placed, (item) => colours.of(item.group))].map(([colour, members]) => ({
-    type: "box",
-    x: members.map((item) => item.place),
-    y: members.map((item) => item.value),
-    customdata: members.map((item) => item.scan.rank),
-    text: members.map((item) => labelLines(item.name, column && item.group, formatted(item.value))),
-    hoverinfo: "text",
-    hoveron: "points",
-    boxpoints: "all",
-    pointpos: 0,
-    jitter: 0.5,
-    width: 0.6,
-    marker: { color: colour, size: items.length > 300 ? 4 : 7, opacity: 0.75 },
-    line: { color: colour, width: 1.2 },
-    fillcolor: `${colour}22`,
-  }));
+  const placed = groups.flatMap(({ name, members }, place) =>
+    members.map((item) => ({ ...item, group: name, place })),
+  );
+  const traces = [...groupBy(placed, (item) => colours.of(item.group))].map(
+    ([colour, members]) => ({
+      type: "box",
+      x: members.map((item) => item.place),
+      y: members.map((item) => item.value),
+      customdata: members.map((item) => item.scan.rank),
+      text: members.map((item) =>
+        labelLines(item.name, column && item.group, formatted(item.value)),
+      ),
+      hoverinfo: "text",
+      hoveron: "points",
+      boxpoints: "all",
+      pointpos: 0,
+      jitter: 0.5,
+      width: 0.6,
+      marker: { color: colour, size: items.length > 300 ? 4 : 7, opacity: 0.75 },
+      line: { color: colour, width: 1.2 },
+      fillcolor: `${colour}22`,
+    }),
+  );
   const roomy = groups.length <= 12;
-  const named = [...groups.entries()].filter(([place]) => place % Math.ceil(groups.length / 110) === 0);
+  const named = [...groups.entries()].filter(
+    ([place]) => place % Math.ceil(groups.length / 110) === 0,
+  );
   const xaxis = axis(column, {
     tickvals: named.map(([place]) => place),
-    ticktext: named.map(([, { name, members }]) => label(name, 24) + (roomy ? `<br>n = ${members.length}` : "")),
+    ticktext: named.map(
+      ([, { name, members }]) => label(name, 24) + (roomy ? `<br>n = ${members.length}` : ""),
+    ),
     tickfont: { size: roomy ? 13 : 10 },
     range: [-0.8, groups.length - 0.2],
     showgrid: false,

@@ -33,11 +33,13 @@ async function runSideFile(key) {
 function unpacked(preview) {
   const layers = preview.layers.map(({ name, points, organs }) => {
     const words = new DataView(bytesOf(points).buffer);
-    const axis = (shift) =>
+    const axis = (index) =>
       new Float32Array(words.byteLength / 4).map(
-        (_, at) => ((words.getUint32(4 * at, true) >> shift) & 1023) * preview.step,
+        (_, at) =>
+          ((words.getUint32(4 * at, true) >> (10 * index)) & 1023) * preview.step +
+          preview.corner[index],
       );
-    return { name, x: axis(0), y: axis(10), z: axis(20), organs: bytesOf(organs) };
+    return { name, x: axis(0), y: axis(1), z: axis(2), organs: bytesOf(organs) };
   });
   return { ...preview, layers };
 }

@@ -31,16 +31,23 @@ async function fillPicture(canvas, scan) {
 }
 
 // Settings such as `unit` and `up` matter less than the traits, so they come after them.
-const SETTINGS = /^(unit|scale|up|split|point_[ab]|distance_mm|pot_diameter_mm|base_offset_mm|crop_box)$/;
+const SETTINGS =
+  /^(unit|scale|up|split|point_[ab]|distance_mm|pot_diameter_mm|base_offset_mm|crop_box)$/;
 const scanTable = new SortableTable(
   byId("scans"),
   [
     {
       ...textColumn("file"),
       className: "pinned",
-      show: (scan) => element("div", { className: "name" }, lazyPicture(scan), element("span", {}, scan.file)),
+      show: (scan) =>
+        element("div", { className: "name" }, lazyPicture(scan), element("span", {}, scan.file)),
     },
-    { title: "verdict", hint: "Worst first", value: (scan) => scan.rank, show: (scan) => verdictBadge(scan.verdict) },
+    {
+      title: "verdict",
+      hint: "Worst first",
+      value: (scan) => scan.rank,
+      show: (scan) => verdictBadge(scan.verdict),
+    },
     flagColumn(plantFlags),
     ...plantTraits.filter((trait) => trait.name === "confidence").map(traitColumn),
     ...sheetColumns.filter((column) => !SETTINGS.test(column)).map(textColumn),
@@ -58,7 +65,10 @@ function showScans(chosen) {
 
 function showPictures(chosen) {
   pictureWatcher.disconnect();
-  showPaged(byId("wall"), scanTable.sorted(chosen), CARDS_A_PAGE, (page) =>
+  const pictured = scanTable.sorted(chosen).filter((scan) => scan.preview);
+  const failed = chosen.length - pictured.length;
+  byId("wall-note").textContent = failed ? `Not shown: ${counted(failed, "failed scan")}.` : "";
+  showPaged(byId("wall"), pictured, CARDS_A_PAGE, (page) =>
     element("div", { className: "cards" }, page.map(card)),
   );
 }
@@ -72,7 +82,12 @@ function card(scan) {
     { className: "card", onclick: () => openScan(scan) },
     lazyPicture(scan),
     element("b", {}, scan.file),
-    element("span", { className: "quiet" }, scan.cells.get("message") || counts.join(" \u00b7 ")),
-    element("span", {}, verdictBadge(scan.verdict), scan.flags.map((flag) => flagBadge(flag, plantFlags))),
+    element("span", { className: "quiet" }, counts.join(" \u00b7 ")),
+    element(
+      "span",
+      {},
+      verdictBadge(scan.verdict),
+      scan.flags.map((flag) => flagBadge(flag, plantFlags)),
+    ),
   );
 }

@@ -22,8 +22,20 @@ class SortableTable {
   show(rows) {
     this.rows = rows;
     showPaged(this.holder, this.sorted(rows), TABLE_PAGE, (page) => {
-      const head = element("thead", {}, element("tr", {}, this.columns.map((column) => this.heading(column))));
-      const body = element("tbody", {}, page.map((row) => this.line(row)));
+      const head = element(
+        "thead",
+        {},
+        element(
+          "tr",
+          {},
+          this.columns.map((column) => this.heading(column)),
+        ),
+      );
+      const body = element(
+        "tbody",
+        {},
+        page.map((row) => this.line(row)),
+      );
       return element("div", { className: "scroll" }, element("table", {}, head, body));
     });
   }
@@ -39,8 +51,13 @@ class SortableTable {
 
   heading(column) {
     const button = element("button", { onclick: () => this.sortBy(column) }, column.title);
-    const cell = element("th", { className: column.className ?? "", title: column.hint ?? "" }, button);
-    if (column === this.sortedBy) cell.setAttribute("aria-sort", this.direction > 0 ? "ascending" : "descending");
+    const cell = element(
+      "th",
+      { className: column.className ?? "", title: column.hint ?? "" },
+      button,
+    );
+    if (column === this.sortedBy)
+      cell.setAttribute("aria-sort", this.direction > 0 ? "ascending" : "descending");
     return cell;
   }
 
@@ -70,7 +87,10 @@ function flagColumn(meanings) {
   return {
     title: "flags",
     className: "wrap",
-    value: (row) => row.cells.get("message") || row.flags.join(),
-    show: (row) => [...row.flags.map((flag) => flagBadge(flag, meanings)), row.cells.get("message")],
+    value: (row) => row.cells.get("message") || row.flags.join(" "),
+    show: (row) => [
+      ...row.flags.map((flag) => flagBadge(flag, meanings)),
+      row.cells.get("message"),
+    ],
   };
 }

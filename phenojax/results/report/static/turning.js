@@ -1,58 +1,111 @@
 // The 3D view of one plant.
 
-function showTurning(holder, scan, preview, { byOrgan, chosen }) {
-  const traces = preview.layers.map(({ name, x, y, z, organs }) => {
-    const colours = Array.from({ length: 256 }, (_, id) => cssColour(organColour(name, id, byOrgan)));
-    const marker = { size: name === "leaf" ? 2.6 : 2, color: Array.from(organs, (id) => colours[id]) };
-    return { type: "scatter3d", mode: "markers", x, y, z, marker, hoverinfo: "skip" };
-  });
-  const line = (vertices, color, width) =>
-    traces.push({ ...through(vertices), mode: "lines", line: { color, width }, hoverinfo: "skip" });
-  if (preview.centreline) line(preview.centreline, MARK_COLOURS.centreline, 7);
-  if (preview.top) {
-    const [x, y] = preview.centreline?.[0] ?? preview.top;
-    line([[x, y, preview.ground], [x, y, preview.top[2]], preview.top], MARK_COLOURS.height, 2);
-  }
-  if (preview.organs.length) traces.push(organMarks(preview.organs, chosen));
+const TURNING_TOOLS = [["toImage", "pan3d", "tableRotation", "resetCameraDefault3d"]];
 
-  const side = (title) => ({
-    title: { text: preview.scaled ? title : "" },
-    showticklabels: preview.scaled,
-    tickfont: { size: 10 },
-    showspikes: false,
-    zeroline: false,
-  });
+function showTurning(holder, scan, preview, options) {
+  const traces = [
+    ...preview.layers.map((layer) => pointTrace(layer, preview, options)),
+    ...markTraces(preview),
+  ];
   const angle = widestAngle(preview); // starts as the picture beside it
-  const eye = { x: 2.3 * Math.sin(angle), y: -2.3 * Math.cos(angle), z: 0.6 };
-  const scene = { aspectmode: "data", dragmode: "turntable", camera: { eye }, xaxis: side("mm"), yaxis: side("mm"), zaxis: side("mm") };
+  const eye = { x: 1.8 * Math.sin(angle), y: -1.8 * Math.cos(angle), z: 0.4 };
+  const scene = {
+    ...trueShape(traces),
+    dragmode: "turntable",
+    camera: { eye, center: { z: -0.08 } },
+  };
+  for (const name of ["xaxis", "yaxis", "zaxis"]) {
+    Object.assign(scene[name], {
+      title: { text: preview.scaled ? "mm" : "", font: { size: 11 } },
+      showticklabels: preview.scaled,
+      tickfont: { size: 10 },
+      nticks: 6,
+      showspikes: false,
+      zeroline: false,
+    });
+  }
   const layout = { scene, margin: { l: 0, r: 0, t: 0, b: 0 }, uirevision: scan.rank + 1 };
-  return plot(holder, traces, layout, { modeBarButtons: [["toImage", "pan3d", "tableRotation", "resetCameraLastSave3d"]] });
+  return plot(holder, traces, layout, { modeBarButtons: TURNING_TOOLS });
 }
 
-function through(places) {
-  const [x, y, z] = [0, 1, 2].map((at) => places.map((place) => place[at]));
-  return { type: "scatter3d", x, y, z };
+function pointTrace(layer, preview, { byOrgan, chosen }) {
+  const { name, x, y, z } = layer;
+  const colours = layerColours(name, byOrgan);
+  const owners = ownersOf(layer, preview.organs);
+  const texts = new Map(
+    distinct(owners).map((organ) => [organ, organ ? organText(organ) : label(spoken(name))]),
+  );
+  const marker = {
+    size: name === "leaf" ? 2.6 : 2,
+    color: owners.map((organ, at) =>
+      chosen && organ === chosen ? "black" : colours[layer.organs[at]],
+    ),
+    opacity: name.includes("stem") ? 0.5 : 1, // the centreline runs inside
+  };
+  const text = owners.map((organ) => texts.get(organ));
+  return { type: "scatter3d", mode: "markers", x, y, z, marker, text, hoverinfo: "text" };
 }
 
-function organMarks(organs, chosen) {
-  const isBranch = (organ) => organ.organ === "branch";
-  const colour = (organ) => MARK_COLOURS[organ.flags?.length ? "flagged" : isBranch(organ) ? "junction" : "height"];
-  const describe = (organ) =>
-    labelLines(
-      `${className(organ.organ)} ${organ.instance}`,
-      ...content.traits.organ.map((t) => !isEmpty(organ[t.name]) && `${titleOf(t)}: ${formatted(organ[t.name])}`),
-      organ.flags?.join(", "),
-    );
-  return {
-    ...through(organs.map((organ) => organ.at)),
+/** Each point's organ, if it has one. Points keep one byte of the id, so the nearest match is taken. */
+function ownersOf({ x, y, z, organs: bytes }, organs) {
+  const grouped = organs.filter((organ) => organ.organ !== "branch");
+  const byByte = groupBy(grouped, (organ) => ((organ.instance - 1) % 255) + 1);
+  return Array.from(bytes, (byte, at) => {
+    const distance = (organ) =>
+      Math.hypot(organ.at[0] - x[at], organ.at[1] - y[at], organ.at[2] - z[at]);
+    return byByte.get(byte)?.reduce((a, b) => (distance(a) <= distance(b) ? a : b));
+  });
+}
+
+function organText(organ) {
+  const traits = content.traits.organ.filter((trait) => !isEmpty(organ[trait.name]));
+  return labelLines(
+    `${spoken(organ.organ)} ${organ.instance}`,
+    ...traits.map((trait) => `${titleOf(trait)}: ${formatted(organ[trait.name])}`),
+    organ.flags?.join(", "),
+  );
+}
+
+function markTraces({ centreline, top, organs }) {
+  const through = (places) => {
+    const [x, y, z] = [0, 1, 2].map((at) => places.map((place) => place[at]));
+    return { type: "scatter3d", x, y, z };
+  };
+  const line = (places, color, width) => ({
+    ...through(places),
+    mode: "lines",
+    line: { color, width },
+    hoverinfo: "skip",
+  });
+  const traces = centreline ? [line(centreline, MARK_COLOURS.centreline, 8)] : [];
+  if (top) {
+    const [x, y] = centreline?.[0] ?? top;
+    traces.push(line([[x, y, 0], [x, y, top[2]], top], MARK_COLOURS.height, 2));
+  }
+  const branches = organs.filter((organ) => organ.organ === "branch");
+  const junctions = {
+    ...through(branches.map((branch) => branch.at)),
     mode: "markers",
-    marker: {
-      symbol: organs.map((organ) => (isBranch(organ) ? "diamond" : "circle-open")),
-      size: organs.map((organ) => (organ === chosen ? 40 : organ.organ === "leaf" ? 7 : 11)),
-      color: organs.map(colour),
-      opacity: 1,
-    },
-    text: organs.map(describe),
+    marker: { symbol: "diamond", size: 5, color: MARK_COLOURS.junction },
+    text: branches.map(organText),
     hoverinfo: "text",
   };
+  return branches.length ? [...traces, junctions] : traces;
+}
+
+/** Equal units on all axes, with the longest side filling the view whatever the plant's shape. */
+function trueShape(traces) {
+  const ranges = ["x", "y", "z"].map((name) => {
+    const values = traces.flatMap((trace) => [...trace[name]]);
+    return [Math.min(...values), Math.max(...values)];
+  });
+  const margin = 0.03 * Math.max(...ranges.map(([low, high]) => high - low)) || 1;
+  const [xaxis, yaxis, zaxis] = ranges.map(([low, high]) => ({
+    range: [low - margin, high + margin],
+  }));
+  const sides = [xaxis, yaxis, zaxis].map(({ range }) => range[1] - range[0]);
+  const [x, y, z] = sides.map(
+    (side) => side / Math.max(Math.hypot(sides[0], sides[1]), sides[2] / 1.2),
+  );
+  return { xaxis, yaxis, zaxis, aspectmode: "manual", aspectratio: { x, y, z } };
 }
