@@ -14,6 +14,7 @@ from phenojax.traits.stems.joints import (
     side_shoot_start,
 )
 from phenojax.traits.stems.sample import StemSample
+from phenojax.traits.stems.top_node import ended_at_top_node
 from phenojax.traits.stems.tree import StemTree
 from phenojax.traits.stems.wall import follow_wall
 
@@ -46,7 +47,7 @@ def trace_main_stem(sample: StemSample, tree: StemTree, main: Axis, bearing: Bea
         return end_at_rim(stem, wall, step)
     stem = _back_to_top_petiole(follow_wall(stem, wall, step), tree, petioles)
     main.cut_after(int(nearest(tree.centres[main.rings], stem.line[-1:], 1)[1][0, 0]))
-    return stem
+    return ended_at_top_node(stem, tree, main) if bearing.has_petioles else stem
 
 
 def _back_to_top_petiole(stem: Tube, tree: StemTree, petioles: list[list[int]]) -> Tube:

@@ -50,6 +50,16 @@ def test_plants_of_known_size(kind, labels):
         assert branch.length == pytest.approx(length, rel=0.15)
 
 
+@pytest.mark.parametrize("seed", [106, 109], ids=["into a petiole", "lost below the top"])
+def test_an_unlabelled_main_stem_ends_at_its_top_node(seed):
+    settings = {"noise_mm": 0.15, "hole_share": 0.03, "gap_share": 0.05}
+    options = {"stage": "flowering", "points": 600_000, "scanner": "ideal"}
+    scan = simulate_plant("soybean", [seed, 2], scanner_settings=settings, **options)
+    classes = np.where(scan.cloud.classes == MAIN_STEM, STEM, scan.cloud.classes)
+    found = measure(scan.cloud.points, classes, scan.cloud.instances)
+    assert found.main_stem_length == pytest.approx(scan.plant_truth["main_stem_length_mm"], 0.03)
+
+
 @pytest.mark.parametrize("lean_deg", [0, 20, 60])
 @pytest.mark.parametrize(("length", "radius"), [(300, 1.5), (60, 5)])
 def test_thin_and_stout_stems_at_any_lean(lean_deg, length, radius):
