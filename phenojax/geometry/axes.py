@@ -1,7 +1,7 @@
 """Principal axes."""
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 _TILT = np.array([1, 1e-3 * np.pi, 1e-3 * np.e])
 
@@ -51,9 +51,14 @@ def aligned(
     distinct = key[1:] - key[:-1] > 1e-12 * spread[0]
     if not distinct.all():
         order = order[np.append(True, distinct)]
-    if len(order) > most:
-        # The ends fix an organ's length and hold few points, so they are kept whole.
-        end = most // 16
-        middle = end + np.arange(most - 2 * end) * (len(order) - 2 * end) // (most - 2 * end)
-        order = np.concatenate([order[:end], order[middle], order[len(order) - end :]])
+    order = order[thinned_rows(len(order), most)]
     return (columns.take(order, axis=1) * signs).T, axes * signs
+
+
+def thinned_rows(count: int, most: int) -> Int[np.ndarray, " kept"]:
+    """Even steps through sorted points. The ends fix an organ's length, so they are kept whole."""
+    if count <= most:
+        return np.arange(count)
+    end = most // 16
+    middle = end + np.arange(most - 2 * end) * (count - 2 * end) // (most - 2 * end)
+    return np.concatenate([np.arange(end), middle, np.arange(count - end, count)])

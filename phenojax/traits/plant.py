@@ -100,8 +100,11 @@ def measure_plant(
     flags += stems.flags
     organs += _branch_rows(stems, first_instance=int(instances.max(initial=0)) + 1)
 
-    columns = np.ascontiguousarray(points.T).take(np.concatenate([rows_of[i] for i in living]), 1)
-    body = columns.compress(body_mask(columns.T, _PIECE_SHARE, cells_per_spread=24), axis=1).T
+    if size < len(points):
+        points = points.take(np.concatenate([rows_of[id_] for id_ in living]), axis=0)
+    columns = np.ascontiguousarray(points.T)
+    kept = body_mask(columns.T, _PIECE_SHARE, cells_per_spread=24)
+    body = (columns if kept.all() else columns.compress(kept, axis=1)).T
     if stems.base is None:
         flags.append("no_stem_base")
     ground = float(body[:, 2].min() if stems.base is None else stems.base[2]) - base_offset_mm

@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 from jaxtyping import Float
+from scipy.linalg.lapack import dposv
 
 from phenojax.geometry.axes import aligned
 from phenojax.geometry.bsplines import basis, roughness
@@ -22,6 +23,7 @@ _CORNER_POINTS = 9  # per pixel of margin: the points' worth of area that chance
 _BEND_PER_KNOT = 0.25
 _STRAY_HEIGHTS, _STRAY_SHARE = 5, 0.05  # a stray is beyond both: median heights, and of the width
 _POOR_FIT_HEIGHT = 0.25  # of the width
+_NEXT, _LAST = [1, 2, 0], [2, 0, 1]  # `np.cross` spends longer on its checks than on the product
 
 
 def measure_leaf(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float], list[str]]:
@@ -42,15 +44,16 @@ def measure_leaf(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float
     pixels = (flat - (low + extent / 2)[:, None]) / pixel + shape[:, None] / 2
 
     corners, heights = _mid_surface(points, pixels / shape[:, None], rows, columns)
-    on_blade = heights <= max(_STRAY_HEIGHTS * np.median(heights), _STRAY_SHARE * extent.min())
-    blade, rim, margin = silhouette(pixels[:, on_blade], tuple(shape))
+    median = np.partition(heights, len(heights) // 2)[len(heights) // 2]
+    on_blade = heights <= max(_STRAY_HEIGHTS * median, _STRAY_SHARE * extent.min())
+    blade, rim, margin = silhouette(pixels.compress(on_blade, axis=1), tuple(shape))
     corner_loss = _CORNER_POINTS * max(margin, 0) / len(points)
     cover = (blade + np.float32(margin) * rim).reshape(rows, tile, -1).sum(axis=1)
     cover = cover.reshape(rows, columns, tile) @ np.full(tile, tile**-2.0, np.float32)
 
     along, across = np.diff(corners, axis=1), np.diff(corners, axis=2)
     along, across = (along[..., 1:] + along[..., :-1]) / 2, (across[:, 1:] + across[:, :-1]) / 2
-    facets = np.cross(along, across, axis=0)
+    facets = along[_NEXT] * across[_LAST] - along[_LAST] * across[_NEXT]
     area = (np.linalg.norm(facets, axis=0) * cover).sum() * (1 + corner_loss)
     normal = (facets * cover).sum(axis=(1, 2)) @ axes
     widths = (np.linalg.norm(across, axis=0) * cover).sum(axis=1)
@@ -91,16 +94,23 @@ def _mid_surface(
     values = points.astype(np.float32)
     normal, target = design @ design.T, design @ values
     penalty = _bending(lengthways, sideways)
-    control = np.linalg.solve(normal + 0.02 * penalty, target).astype(np.float32)
+    control = _solved(normal + 0.02 * penalty, target)
     heights = np.linalg.norm(control.T @ design - values.T, axis=0)
 
     # The thicker or noisier the blade, the stiffer the surface must be not to follow the scatter.
     knot = np.linalg.norm(np.diff(control.reshape(lengthways, sideways, 3), axis=1), axis=2).mean()
     stiffness = 0.005 + np.mean((heights / (_BEND_PER_KNOT * knot)) ** 2)
-    control = np.linalg.solve(normal + stiffness * penalty, target).astype(np.float32)
+    control = _solved(normal + stiffness * penalty, target)
     down = basis(np.arange(rows + 1) / rows, lengthways)
     over = basis(np.arange(columns + 1) / columns, sideways)
     return down.T @ control.T.reshape(3, lengthways, sideways) @ over, heights
+
+
+def _solved(
+    normal: Float[np.ndarray, "controls controls"], target: Float[np.ndarray, "controls 3"]
+) -> Float[np.ndarray, "controls 3"]:
+    _, control, failed = dposv(normal, target)
+    return (np.linalg.solve(normal, target) if failed else control).astype(np.float32)
 
 
 @cache

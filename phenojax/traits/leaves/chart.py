@@ -42,7 +42,7 @@ def chart(points: Float[np.ndarray, "points 3"]) -> tuple[Float[np.ndarray, "3 p
 def _is_arch(flat: Complex[np.ndarray, " points"]) -> bool:
     """Whether the points leave one side of their centroid open, as a blade seen edge-on does."""
     turns = np.sort(np.angle(flat))
-    gap = np.diff(turns, append=turns[0] + 2 * np.pi).max()
+    gap = max((turns[1:] - turns[:-1]).max(), turns[0] + 2 * np.pi - turns[-1])
     return bool(gap > _LEAST_OPENING + _CHANCE_GAPS * 2 * np.pi / len(flat))
 
 

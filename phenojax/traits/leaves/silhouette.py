@@ -25,9 +25,9 @@ def silhouette(
     seen = np.zeros((shape[0] + 2 * pad, shape[1] + 2 * pad), bool)
     seen[tuple(pixels.astype(int) + pad)] = True
     reached = dilate(seen, _CLOSING_PIXELS)
-    clear, _ = ndimage.label(~reached)
+    clear, regions = ndimage.label(~reached)
     outside = dilate(clear == clear[0, 0], _CLOSING_PIXELS)
-    solid = ~dilate(~reached, _CLOSING_PIXELS)
+    solid = ~(outside if regions == 1 else dilate(~reached, _CLOSING_PIXELS))
     covered = np.count_nonzero(dilate(seen, 1) & solid) / np.count_nonzero(solid)
     margin = float(np.interp(covered, _COVERED_SHARES, _MARGINS))
     inner = np.s_[pad:-pad, pad:-pad]

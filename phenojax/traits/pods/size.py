@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Float
 
-from phenojax.geometry.axes import aligned
+from phenojax.geometry.axes import aligned, thinned_rows
 from phenojax.geometry.polylines import arc_lengths
 from phenojax.traits.pods.seeds import count_seeds
 from phenojax.traits.pods.tips import find_tips, without_scraps
@@ -22,7 +22,8 @@ _LARGEST_PER_SEEN = 1.6  # a fit this much larger than the points has run away
 
 def measure_pod(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float], list[str]]:
     """Traits, in the points' unit, and flags."""
-    points, _ = aligned(points, _MOST_POINTS)
+    distinct, _ = aligned(points, len(points))
+    points = distinct.T.take(thinned_rows(len(distinct), _MOST_POINTS), axis=1).T
     if len(points) < _FEWEST_POINTS:
         return {}, ["few_points"]
     powers = np.vander(points[:, 0] / np.ptp(points[:, 0]), 3)
@@ -32,7 +33,7 @@ def measure_pod(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float]
         return {}, ["poor_fit"]
 
     tube = fit_tube(without_scraps(points / unit))
-    tips, hidden = find_tips(tube)
+    tips, hidden = find_tips(tube, len(distinct))
     along = np.linspace(tips[0], tips[1], _PLACES)
     _, _, radius, ratio, _ = tube.sections(along)
     # Where there are no points, the sections are only interpolated and must not set the width.

@@ -11,8 +11,8 @@ from jaxtyping import Float
 from phenojax.traits.pods.tube import Tube, section_offsets
 
 _END_POINTS = 96
-_SLENDERNESS_WEIGHT, _CONE_WEIGHT, _FLATNESS_WEIGHT, _OPENING_WEIGHT = 0.08, 0.46, 0.42, 1.47
-_NEAR_DOME_WEIGHT, _FAR_DOME_WEIGHT, _HOOK_WEIGHT = 0.44, 0.32, 0.55
+_HOOKS, _HOOK_GAINS = (0, 0.1, 1), (0, 0.015, 0.8)  # squared offset of an end; length it adds
+_WIDEST_TIP = 0.12  # however dense the scan, a whole end may lie this far off the fitted axis
 _GIRTH = 5  # of a typical section, in the tube's units
 _QUIET_NOISE = 0.45  # in point spacings; more noise than this carries the outermost point further
 _LONGEST_GAP = 2.0  # in point spacings, between a closed end and more of the same pod
@@ -40,37 +40,39 @@ def without_scraps(points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "
     return points[first:last]
 
 
-def find_tips(tube: Tube) -> tuple[Float[np.ndarray, "2"], float]:
-    """Both ends' distances along the spine, and how far the more hidden one was extrapolated."""
+def find_tips(tube: Tube, scanned: int) -> tuple[Float[np.ndarray, "2"], float]:
+    """Both ends' distances along the spine, and how far the more hidden one was extrapolated.
+
+    `scanned` counts the pod's points before thinning, which spared the ends.
+    """
     order = np.argsort(tube.local[0])
     count = min(_END_POINTS, max(len(order) // 5, 8))
     local = tube.local[:, np.concatenate([order[:count], order[: -count - 1 : -1]])]
     sections = tube.sections(local[0])
     radius = (np.hypot(*section_offsets(local, sections)) * np.sqrt(sections[3])).reshape(2, -1)
-    along = local[0].reshape(2, -1)
+    along, sideways = local[0].reshape(2, -1), local[1:].reshape(2, 2, -1)
     depth = np.abs(along - along[:, :1])
+    spacing = np.sqrt(_GIRTH * (tube.span[1] - tube.span[0]) / scanned)
 
-    spacing = np.sqrt(_GIRTH * (tube.span[1] - tube.span[0]) / len(order))
-    slenderness = depth[:, count // 4 : 5 * count // 8].mean(axis=1)
+    def dome(points: int) -> Float[np.ndarray, "2"]:
+        return _reach_beyond(depth[:, :points], radius[:, :points] ** 2)
+
+    closed = max(spacing, _WIDEST_TIP)
+    opening = radius[:, :3].mean(axis=1) - closed - tube.noise
+    hidden = 1.1 * np.minimum(opening, dome(24)).clip(0, 1) + (opening - closed).clip(0)
     cone = _reach_beyond(depth[:, :12], radius[:, :12]).clip(-spacing, spacing)
+    slenderness = depth[:, count // 4 : 5 * count // 8].mean(axis=1)
     flatness = np.minimum(radius[:, :5].mean(axis=1), 1.5 * spacing + tube.noise)
-    dome = _reach_beyond(depth[:, :24], radius[:, :24] ** 2)
-    opening = np.minimum(radius[:, :3].mean(axis=1) - spacing - tube.noise, dome).clip(0, 1)
-    hidden = _OPENING_WEIGHT * opening
-    beyond = _SLENDERNESS_WEIGHT * slenderness + _CONE_WEIGHT * cone - _FLATNESS_WEIGHT * flatness
-    # A beak shows as an end that reaches further than the shoulder behind it suggests.
-    near, far = (
-        _reach_beyond(depth[:, :n], radius[:, :n] ** 2).clip(-2 * spacing, 3 * spacing)
-        for n in (count // 2, count)
-    )
-    beyond += _NEAR_DOME_WEIGHT * near - _FAR_DOME_WEIGHT * far
+    lead = depth[:, 1:3].mean(axis=1)  # of the outermost point, which chance may have put far out
+    # A beak reaches further than the shoulder behind it suggests.
+    near, far = np.clip([dome(count // 2), dome(count)], -2 * spacing, 3 * spacing)
     # An end that lies off to one side is hooked, or half hidden; either way it is longer.
-    sideways = local[1:].reshape(2, 2, -1)
     hook = sideways[..., :4].mean(axis=2) - sideways[..., count // 4 :].mean(axis=2)
-    beyond += _HOOK_WEIGHT * np.minimum((hook * hook).sum(axis=0), 1)
-    overshoot = max(tube.noise - _QUIET_NOISE * spacing, 0)
-    beyond = np.maximum(beyond + hidden - overshoot, -3 * tube.noise)
-    return along[:, 0] + beyond * [-1, 1], float(hidden.max())
+    beyond = hidden + np.interp((hook * hook).sum(axis=0), _HOOKS, _HOOK_GAINS)
+    beyond += 0.29 * cone + 0.11 * slenderness - 0.2 * flatness - 0.2 * lead
+    beyond += 0.38 * near - 0.36 * far
+    beyond -= 0.73 * tube.noise + max(tube.noise - _QUIET_NOISE * spacing, 0)
+    return along[:, 0] + np.maximum(beyond, -3 * tube.noise) * [-1, 1], float(hidden.max())
 
 
 def _reach_beyond(

@@ -42,6 +42,7 @@ _RATIO_STEP = 0.1
 _TWIST_STEP, _TWIST_BEND = 0.5, 0.1
 # Expected departures of the outline from an ellipse: squarish, keeled, egg-shaped, flat-sided.
 _OUTLINE_SPREAD = np.array([0.05, 0.002, 0.022, 0.004])
+_COARSE_OUTLINE = 0.5  # of those, until the axes are found: an egg can mimic a turned ellipse
 
 
 @dataclass(frozen=True)
@@ -72,13 +73,13 @@ def fit_tube(points: Float[np.ndarray, "points 3"]) -> Tube:
     spine = _polynomial_spine(few, 2)
     local = spine.straighten(few)
     size = min(max(int(np.ptp(local[0]) / _KNOT_SPACING) + 3, 8), 32)
-    coarse = _refine(spine, local, _first_guess(local, size), size, _COARSE_STEPS)
+    coarse = _refine(spine, local, _first_guess(local, size), size, _COARSE_STEPS, _COARSE_OUTLINE)
 
     # The points' own middle leans toward the side that was seen; the fitted centres do not.
     spine = _polynomial_spine(coarse.centreline(np.linspace(*coarse.span, _STATIONS)), 3)
     start = coarse.coefficients.copy()
     start[: 2 * _CENTRE_SIZE] = 0
-    return _refine(spine, spine.straighten(points), start, size, _FINE_STEPS)
+    return _refine(spine, spine.straighten(points), start, size, _FINE_STEPS, 1.0)
 
 
 def section_offsets(
@@ -124,6 +125,7 @@ def _refine(
     coefficients: Float[np.ndarray, " all"],
     size: int,
     steps: int,
+    outline_freedom: float,
 ) -> Tube:
     """Robust Gauss-Newton steps on the points' distances from the surface."""
     span = (float(local[0].min()), float(local[0].max()))
@@ -132,7 +134,7 @@ def _refine(
     bases = _bases(_knot_position(local[0], span), size)
     step_length = (span[1] - span[0]) / _PROFILE_STEPS
     interval = ((local[0] - span[0]) * (0.9999 / step_length)).astype(int)
-    blocks, prior = _blocks(size), _prior(size)
+    blocks, prior = _blocks(size), _prior(size, outline_freedom)
     jacobian = np.empty((len(coefficients), local.shape[1]), np.float32)
 
     for _ in range(steps):
@@ -237,7 +239,7 @@ def _profile_steps(size: int) -> Float[np.ndarray, "size steps"]:
 
 
 @cache
-def _prior(size: int) -> Float[np.ndarray, "all all"]:
+def _prior(size: int, outline_freedom: float) -> Float[np.ndarray, "all all"]:
     centre = roughness(_CENTRE_SIZE, 2) / _CENTRE_BEND**2
     return block_diag(
         centre,
@@ -245,5 +247,5 @@ def _prior(size: int) -> Float[np.ndarray, "all all"]:
         roughness(size, 2) / _RADIUS_BEND**2,
         roughness(size, 1) / _RATIO_STEP**2,
         roughness(_TWIST_SIZE, 1) / _TWIST_STEP**2 + roughness(_TWIST_SIZE, 2) / _TWIST_BEND**2,
-        np.diag(_OUTLINE_SPREAD**-2.0),
+        np.diag((outline_freedom * _OUTLINE_SPREAD) ** -2.0),
     )
