@@ -12,9 +12,11 @@ from phenojax.metrics.labels import LabelScores
 def main() -> None:
     scans = [scan for scan in io.find_scans(sys.argv[1:]) if scan.split == "test"]
     clouds, table = [io.read_scan(scan) for scan in scans], scans[0].classes
+    assert table is not None
     for method in GEOMETRIC:
         scores = LabelScores(table, table)
         for cloud in clouds:
+            assert cloud.classes is not None and cloud.instances is not None
             found = group_organs(cloud.points, cloud.classes, None, table, method)
             scores.add(Labels(cloud.classes, cloud.instances), Labels(cloud.classes, found))
         leaf = scores.summary()["classes"]["leaf"]

@@ -71,6 +71,26 @@ def pod(
     return Shape(pose(rng, points) if posed else points, truth | {"seed_count": seeds})
 
 
+def spindle(rng: np.random.Generator, count: int = 2700, *, view: str = "whole") -> Shape:
+    """A plainer pod: elliptic sections on an arc, tapering throughout, with even waists."""
+    length, width, seeds = rng.uniform(30, 60), rng.uniform(8, 12), int(rng.integers(2, 5))
+    t = (1 - np.cos(np.linspace(0, np.pi, 300))) / 2
+    taper = (1 - np.abs(2 * t - 1) ** rng.choice([2, 4, 6])) ** rng.uniform(0.35, 0.75)
+    waists = rng.uniform(0.12, 0.3) * np.cos(np.pi * seeds * t) ** 2
+    a, b = taper * (1 - rng.uniform(0, 0.6) * waists), taper * (1 - waists)
+    a, b = a * width / 2 / a.max(), b * width / 2 * rng.uniform(0.5, 0.8) / b.max()
+    twist = np.full(len(t), rng.choice([0, np.pi / 2]))
+    spine, across, normal = _spine(length * t, np.radians(rng.uniform(0, 45)) * t, twist)
+    angle = np.linspace(0, 2 * np.pi, 73)
+    grid = (
+        spine[:, None]
+        + np.outer(a, np.cos(angle))[..., None] * across[:, None]
+        + np.outer(b, np.sin(angle))[..., None] * normal[:, None]
+    )
+    truth = {"length_mm": length, "width_mm": width, "seed_count": seeds}
+    return Shape(pose(rng, _scan(rng, grid, count, view, 0.15)), truth)
+
+
 def touching_pods(
     rng: np.random.Generator, pods: int, count: int = 2700, noise_mm: float = 0.15
 ) -> list[Points]:

@@ -1,14 +1,16 @@
 """Reproduces the figures in docs/traits.md.
 
-python benchmarks/traits.py [--data=DIR] [--only=pods,shapes,plants,seasons,real,time]
+python benchmarks/traits.py [--data=DIR] [--only=pods,command,shapes,plants,seasons,real,time]
 
-DIR holds the labelled folders `maize-leaves`, `seedlings` and `soybean-season`.
+DIR holds the labelled folders `maize-leaves` and `soybean-season`.
 """
 
 import argparse
+import subprocess
+import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
@@ -16,10 +18,11 @@ from typing import Any
 
 import numpy as np
 import organ_shapes as shapes
+from stem_shapes import make_shape
 
 from phenojax.geometry.frame import Frame
 from phenojax.grouping.geometric import group_organs
-from phenojax.io import Cloud, Scan, find_scans, read_scan, read_table
+from phenojax.io import Cloud, Scan, find_scans, read_scan, read_table, write_ply
 from phenojax.io.classes import LEAF, POD, STANDARD_CLASSES, STEM
 from phenojax.metrics.agreement import agreement
 from phenojax.metrics.organs import coverage_and_counts, overlaps
@@ -48,6 +51,34 @@ def pods() -> None:
             makers = [partial(shapes.pod, count=count, end=e, view=view) for e in shapes.POD_ENDS]
             pairs = _shape_pairs("pod", makers * (6 if methods else 30), methods)
             _show(f"{count} points, {view}{', paper' * bool(methods)}", pairs)
+
+
+def command() -> None:
+    """Bare stems with 100 partly hidden spindles each, in metres, through `phenojax measure`."""
+    rng = np.random.default_rng(FIRST_SEED)
+    pairs: Pairs = defaultdict(list)
+    with tempfile.TemporaryDirectory() as name:
+        folder, truth = Path(name), {}
+        for seed in range(FIRST_SEED, FIRST_SEED + 4):
+            density = 0.2 * 0.6 * POINTS / len(make_shape("bare", seed, 0.2).points)
+            stem = make_shape("bare", seed, per_mm2=density)
+            fruit = [shapes.spindle(rng, view=view) for view in (shapes.VIEWS[1:4] * 34)[:100]]
+            places = stem.points[rng.choice(len(stem.points), 100)] + rng.normal(0, 25, (100, 3))
+            parts = [stem.points, *(p.points + at for p, at in zip(fruit, places, strict=True))]
+            organ = np.repeat(np.arange(101), [len(part) for part in parts])
+            cloud = Cloud(np.vstack(parts) / 1000, np.where(organ, POD, STEM), organ)
+            write_ply(folder / f"{seed}.ply", cloud)
+            sizes = {"main_stem_length_mm": stem.length_mm, "stem_diameter_mm": stem.diameter_mm}
+            truth[str(seed), "0"] = sizes
+            truth |= {(str(seed), str(at)): pod.truth for at, pod in enumerate(fruit, start=1)}
+        options = [f"--out={folder / 'out'}", "--unit=m", "--up=z"]
+        subprocess.run(["phenojax", "measure", *folder.glob("*.ply"), *options], check=True)
+        for table in ("plants.csv", "organs.csv"):
+            for row in read_table(folder / "out" / table).rows:
+                known = truth.get((Path(row["file"]).stem, row.get("instance", "0")), {})
+                for trait, value in known.items():
+                    pairs[trait].append((float(row.get(trait) or "nan"), value))
+    _show("phenojax measure", pairs)
 
 
 def other_shapes() -> None:
@@ -126,23 +157,26 @@ def real(data: Path) -> None:
         if (key := (scan.path.name, organ["instance"])) in areas and organ["organ"] == "leaf"
     ]
     print("maize-leaves", agreement(*np.transpose(pairs)))
-    for name in ("seedlings", "soybean-season"):
-        clouds = [c for scan, c in _test_scans(data / name) if scan.path.stem != "20180711_HN51"]
-        _show_grouping(name, clouds, LEAF)
+    # In one scan, single labels cover several leaflets.
+    season = _test_scans(data / "soybean-season")
+    _show_grouping("soybean-season", [c for s, c in season if s.path.stem != "20180711_HN51"], LEAF)
 
 
 def timing() -> None:
     """Processor time, at the paper's density and at ten times it."""
-    for factor in (1, 10):
-        leafy = simulate_plant("soybean", 0, stage="flowering", points=factor * POINTS, **SCANNER)
-        for name, cloud in (("100 pods", _hundred_pods(factor * POINTS)), ("leafy", leafy.cloud)):
-            assert cloud.classes is not None and cloud.instances is not None
-            group = partial(group_organs, cloud.points, cloud.classes, None, STANDARD_CLASSES)
-            print(
-                f"{name}, {len(cloud):,} points, {cloud.instances.max()} organs: "
-                f"measuring {_seconds(partial(_measure, cloud)):.2f} s, "
-                f"grouping {_seconds(group):.2f} s"
-            )
+    clouds = {
+        f"{crop} {stage}": simulate_plant(crop, 0, stage=stage, points=POINTS, **SCANNER).cloud
+        for crop, stage in (("soybean", "mature"), ("soybean", "pod_fill"), ("cotton", "boll"))
+    }
+    clouds |= {"100 pods": _hundred_pods(POINTS), "100 pods, dense": _hundred_pods(10 * POINTS)}
+    for name, cloud in clouds.items():
+        assert cloud.classes is not None and cloud.instances is not None
+        group = partial(group_organs, cloud.points, cloud.classes, None, STANDARD_CLASSES)
+        print(
+            f"{name}, {len(cloud):,} points, {cloud.instances.max()} organs: "
+            f"measuring {_seconds(partial(_measure, cloud)):.2f} s, "
+            f"grouping {_seconds(group):.2f} s"
+        )
 
 
 def _hundred_pods(points: int) -> Cloud:
@@ -188,7 +222,7 @@ def _test_scans(folder: Path) -> Iterator[tuple[Scan, Cloud]]:
 
 
 def _shape_pairs(
-    name: str, makers: list[Callable[..., shapes.Shape]], methods: dict[str, str] | None = None
+    name: str, makers: Sequence[Callable[..., shapes.Shape]], methods: dict[str, str] | None = None
 ) -> Pairs:
     rng = np.random.default_rng(FIRST_SEED)
     pairs: Pairs = defaultdict(list)
@@ -232,10 +266,11 @@ def _show_grouping(title: str, clouds: list[Cloud], class_id: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder of real sets")
-    parser.add_argument("--only", default="pods,shapes,plants,seasons,real,time")
+    parser.add_argument("--only", default="pods,command,shapes,plants,seasons,real,time")
     arguments = parser.parse_args()
     parts = {
         "pods": pods,
+        "command": command,
         "shapes": other_shapes,
         "plants": plants,
         "seasons": seasons,
