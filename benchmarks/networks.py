@@ -13,6 +13,7 @@ import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from phenojax.geometry.sampling import in_plant_radii
 from phenojax.simulation import simulate_plant
 
 CASES = {"resdgcnn": ("cotton", None, 2048), "pvsegnet": ("soybean", "mature", 10_240)}
+CASES["point_unet"] = CASES["pvsegnet"]
 CLASSES = 8
 WARM_UP = 2
 
@@ -72,17 +74,19 @@ def time_ours(name: str, points: np.ndarray, classes: np.ndarray, repeats: int) 
 
 
 def time_pytorch(
-    name: str, points: np.ndarray, classes: np.ndarray, repeats: int
+    name: str, points: np.ndarray, classes: np.ndarray, repeats: int, sort: bool
 ) -> dict[str, float]:
     import torch
-    from torch_networks import PVSegNet, ResDGCNN
+    import torch_networks
+    from torch_networks import PointNet2, PVSegNet, ResDGCNN
 
+    torch_networks.SORT_WHOLE_ROWS = sort
     torch.set_default_device("cuda" if torch.cuda.is_available() else "cpu")
     x = torch.tensor(points * 0.45, dtype=torch.float32).transpose(1, 2).contiguous()
     if name == "resdgcnn":  # its six normal channels come free here; our side computes them
         x = torch.cat([x, x, x], 1)
     labels = torch.tensor(classes, dtype=torch.long)
-    network = {"resdgcnn": ResDGCNN, "pvsegnet": PVSegNet}[name](CLASSES)
+    network = {"resdgcnn": ResDGCNN, "pvsegnet": PVSegNet, "point_unet": PointNet2}[name](CLASSES)
     optimizer = torch.optim.AdamW(network.parameters())
 
     def train() -> None:
@@ -103,14 +107,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument(
+        "--networks",
+        default="resdgcnn,pvsegnet",
+        help="also point_unet, the default network, which is timed against PointNet++",
+    )
+    parser.add_argument("--sort", action="store_true", help="let PyTorch search by sorting")
     arguments = parser.parse_args()
     ratios = {}
-    for name, (crop, stage, count) in CASES.items():
+    for name in arguments.networks.split(","):
+        crop, stage, count = CASES[name]
         clouds = [simulate_plant(crop, seed, stage=stage, points=count).cloud for seed in (1, 2)]
         points = np.stack([in_plant_radii(cloud.points) for cloud in clouds])
         classes = np.stack([np.maximum(cloud.classes, 0) for cloud in clouds])
         sides = []
-        for timer in (time_pytorch, time_ours):
+        for timer in (partial(time_pytorch, sort=arguments.sort), time_ours):
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 sides.append(
                     process.submit(timer, name, points, classes, arguments.repeats).result()

@@ -1,4 +1,4 @@
-"""ResDGCNN and PVSegNet in plain PyTorch, at our sizes, written the way such ports usually are.
+"""ResDGCNN, PVSegNet and PointNet++ in plain PyTorch, at our sizes, as such ports usually are.
 
 Features are (batch, channels, points). Searches are dense distance matrices, edge layers run on
 every edge, and voxel convolutions run on the whole grid.
@@ -9,6 +9,9 @@ import itertools
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+# The usual port of PointNet++ sorts each row for its balls and parents. `topk` is much faster.
+SORT_WHOLE_ROWS = False
 
 
 def mlp(dims: int, widths: list[int], slope: float = 0.0) -> nn.Sequential:
@@ -27,6 +30,13 @@ def linear_norm(before: int, after: int) -> nn.Sequential:
 def squared_distances(queries: Tensor, points: Tensor) -> Tensor:
     products = -2 * queries.transpose(1, 2) @ points
     return products + queries.square().sum(1)[:, :, None] + points.square().sum(1)[:, None]
+
+
+def smallest(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    if SORT_WHOLE_ROWS:
+        ordered, index = values.sort(-1)
+        return ordered[..., :count], index[..., :count]
+    return values.topk(count, largest=False)
 
 
 def pick(x: Tensor, index: Tensor) -> Tensor:
@@ -140,6 +150,12 @@ def farthest_points(xyz: Tensor, count: int) -> Tensor:
     return picks
 
 
+def interpolate(x: Tensor, xyz: Tensor, finer: Tensor) -> Tensor:
+    squared, parents = smallest(squared_distances(finer, xyz), 3)
+    weights = functional.normalize(1 / squared.clamp(min=1e-10), p=1, dim=-1)
+    return (pick(x, parents) * weights[:, None]).sum(-1)
+
+
 class SetAbstraction(nn.Module):
     def __init__(self, centres: int, radius: float, widths: list[int]) -> None:
         super().__init__()
@@ -149,7 +165,7 @@ class SetAbstraction(nn.Module):
         count = xyz.shape[-1]
         centres = pick(xyz, farthest_points(xyz, self.centres))
         inside = squared_distances(centres, xyz) <= self.radius**2
-        balls = torch.where(inside, torch.arange(count), count).topk(32, largest=False).values
+        balls = smallest(torch.where(inside, torch.arange(count), count), 32)[0]
         balls = torch.where(balls < count, balls, balls[..., :1])
         edges = torch.cat([pick(xyz, balls) - centres[..., None], pick(x, balls)], 1)
         return self.mlp(edges).max(-1).values, centres
@@ -185,12 +201,30 @@ class PVSegNet(nn.Module):
             x, xyz = abstract(encode(x, xyz), xyz)
         for propagate, blocks in zip(self.propagate, self.up, strict=True):
             skip, finer = skips.pop()
-            squared, parents = squared_distances(finer, xyz).topk(3, largest=False)
-            weights = functional.normalize(1 / squared.clamp(min=1e-10), p=1, dim=-1)
-            x, xyz = (
-                propagate(torch.cat([(pick(x, parents) * weights[:, None]).sum(-1), skip], 1)),
-                finer,
-            )
+            x, xyz = propagate(torch.cat([interpolate(x, xyz, finer), skip], 1)), finer
             for block in blocks:
                 x = block(x, xyz)
+        return self.head(x)
+
+
+class PointNet2(nn.Module):
+    """The scene segmentation layout, which the default network is timed against."""
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        stages = [(1024, 0.1, [3, 32, 32, 64]), (256, 0.2, [64, 64, 64, 128])]
+        stages += [(64, 0.4, [128, 128, 128, 256]), (16, 0.8, [256, 256, 256, 512])]
+        self.abstract = nn.ModuleList(SetAbstraction(*sizes) for sizes in stages)
+        decoder = ([768, 256, 256], [384, 256, 256], [320, 256, 128], [131, 128, 128, 128])
+        self.propagate = nn.ModuleList(mlp(1, widths) for widths in decoder)
+        self.head = nn.Sequential(mlp(1, [128, 128]), nn.Dropout(0.5), nn.Conv1d(128, classes, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        xyz, skips = x, []
+        for abstract in self.abstract:
+            skips.append((x, xyz))
+            x, xyz = abstract(x, xyz)
+        for propagate in self.propagate:
+            skip, finer = skips.pop()
+            x, xyz = propagate(torch.cat([interpolate(x, xyz, finer), skip], 1)), finer
         return self.head(x)

@@ -14,6 +14,7 @@ from phenojax.io.stamps import Stamp, stamp_of
 from phenojax.results.clouds import listed_classes, merged_classes, reviewed_clouds
 from phenojax.results.folder import ResultsFolder
 from phenojax.results.records import Record, Row
+from phenojax.results.report import preview_path
 from phenojax.scene import FLAGS as SCENE_FLAGS
 
 _SETTINGS = ("up", "mm_per_unit", "scale_source", "pot_diameter_mm", "crop_box", "period")
@@ -64,6 +65,7 @@ def plan(
             and not earlier.failure
             and earlier.signature == pending.signature
             and _same(cloud, earlier.cloud)
+            and preview_path(folder.path, name).exists()
             and (mark or _same(source, earlier.source))
         ):
             yield job

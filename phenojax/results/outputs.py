@@ -32,12 +32,13 @@ def write_outputs(
     results, columns = tabulate(folder, made_by)
     records = [record for record in folder.records.values() if record]
     renamed = sheet_columns(records)
+    crop = made_by.get("model", {}).get("crop")
     tables = {
         "plants.csv": (columns[0], results.plants),
         "organs.csv": (columns[1], results.organs),
         "series.csv": (columns[2], results.series),
-        "miappe_variables.csv": publishing.miappe_variables(),
-        "brapi_observations.csv": publishing.brapi_observations(results.plants),
+        "miappe_variables.csv": publishing.miappe_variables(crop, made_by["methods"]),
+        "brapi_observations.csv": publishing.brapi_observations(results.plants, results.series),
         CLOUD_SHEET: cloud_sheet(folder),
     }
     if group_by:

@@ -21,7 +21,7 @@ PLANT_FLAGS = {
     "sparse_stem": "The points are too far apart to resolve short internodes and small branches.",
     "no_nodes": "Nothing was found that the main stem bears.",
     "no_stem_diameter": "The lowest 10 mm show no circle.",
-    "poor_stem_fit": "That circle has a short arc or a large residual.",
+    "poor_stem_fit": "The circle fitted for the stem diameter has a short arc or a large residual.",
 }
 
 ORGAN_FLAGS = {

@@ -84,7 +84,7 @@ def test_bad_scans_are_named_and_the_rest_are_written(toy_run, tmp_path, capsys)
     assert status == 1
     assert "Traceback" not in capsys.readouterr().err
     cut, empty, few, good = rows(tmp_path / "o" / "plants.csv")
-    for row, cause in ((cut, "cut short"), (empty, "empty"), (few, "too few")):
+    for row, cause in ((cut, "truncated"), (empty, "empty"), (few, "too few")):
         assert (row["status"], row["leaf_count"]) == ("failed", "")
         assert row["file"] in row["message"] and cause in row["message"]
     assert (good["status"], good["leaf_count"], good["plant_height_mm"]) == ("ok", str(LEAVES), "")

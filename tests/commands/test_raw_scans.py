@@ -43,7 +43,7 @@ def test_clouds_that_are_no_plant_fail_with_their_cause(toy_model, tmp_path):
     for name, each in clouds.items():
         io.write_ply(tmp_path / "in" / f"{name}.ply", io.Cloud(each))
     failed = phenojax.analyze(tmp_path / "in", toy_model, tmp_path / "out").failed
-    for row, cause in zip(failed, ("flat", "no finite points", "too few"), strict=True):
+    for row, cause in zip(failed, ("one plane", "no finite points", "too few"), strict=True):
         assert cause in row["message"].removeprefix(row["file"])
 
 
