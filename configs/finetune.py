@@ -13,6 +13,7 @@ from phenojax.training.config import default_config
 def get_config() -> ConfigDict:
     config = default_config("labelled_folder")
     config.inherit = True
+    config.data.cache = "memory"
     config.data.make_val = False  # few plants are labelled, and the last weights are kept
     config.train.update(steps=600, minutes=4.0, learning_rate=2e-3, validations=1)
     return config

@@ -34,7 +34,9 @@ _LEAST = {
     "train.reuse": 1,
     "train.validations": 1,
 }
+CROPS = ("cotton", "soybean")
 _CHOICES = {
+    "data.dataset": (*CROPS, "labelled_folder"),
     "heads.organs": ORGAN_HEADS,
     "sampling.method": ("even", "random"),
     "grouping.method": GROUPINGS,

@@ -14,8 +14,8 @@ from ml_collections import ConfigDict
 
 from phenojax.allocator import keep_freed_memory
 from phenojax.datasets.augmentation import Augmentation
-from phenojax.datasets.builders import Plants
 from phenojax.datasets.pipeline import training_batches
+from phenojax.datasets.plants import Plants
 from phenojax.errors import InputError
 from phenojax.model import Model, load_model, save_model
 from phenojax.model.bundled import export_folder
@@ -79,9 +79,10 @@ def train(
     digests = {"data_digest": dataset.digest, "init_digest": init and init.digest()}
     folder = Workdir(workdir, settings | digests)
     if devices.is_first_host():
-        dataset.download_and_prepare()
+        dataset.prepare()
     devices.wait_for_hosts("data")
-    dataset = dataset if devices.is_first_host() else dataset_of(config.data)
+    if not devices.is_first_host():  # it finds what the first one built
+        (dataset := dataset_of(config.data)).prepare()
 
     card = card_of(config, dataset, init.card if init else None)
     model = Model(card, None, _period_model(config, dataset, workdir, init))

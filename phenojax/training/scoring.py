@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from phenojax.datasets.builders import Plants
+from phenojax.datasets.plants import Plants
 from phenojax.metrics.labels import LabelScores, format_scores
 from phenojax.model import Model
 

@@ -1,11 +1,12 @@
 """From a config to its data set and its model card."""
 
 from dataclasses import replace
+from importlib.util import find_spec
 
 from ml_collections import ConfigDict
 
-from phenojax.datasets.builders import BUILDERS, Plants, PlantsConfig
 from phenojax.datasets.label_space import output_classes
+from phenojax.datasets.plants import Plants, PlantsInMemory
 from phenojax.datasets.sources import Folder, Simulated, Source, source_of
 from phenojax.datasets.splits import SPLITS
 from phenojax.errors import InputError
@@ -13,15 +14,14 @@ from phenojax.geometry.sampling import Sampling
 from phenojax.grouping.edges import EdgeGrouping
 from phenojax.io.class_tables import parse_class_names
 from phenojax.model.card import Card, Heads, OutputClass
+from phenojax.training.config import CROPS
 from phenojax.training.initial import inherited_labels
 
-CROPS = ("cotton", "soybean")
+IN_MEMORY = "memory"
 
 
 def dataset_of(data: ConfigDict) -> Plants:
     """Not yet prepared."""
-    if data.dataset not in BUILDERS:
-        raise InputError(f"data.dataset: no '{data.dataset}'; choose from {', '.join(BUILDERS)}")
     sources: list[Source] = []
     if data.path:
         given = {key: data[key] for key in ("up", "credit", "licence", "unmarked", "make_val")}
@@ -38,6 +38,10 @@ def dataset_of(data: ConfigDict) -> Plants:
             raise InputError("data.path: this config needs a labelled folder")
         settings = data.simulated.to_dict() | {"weight": data.simulated.weight or 1.0}
         sources.append(Simulated(data.dataset, **settings))
+    if data.cache == IN_MEMORY or not all(map(find_spec, ("tensorflow_datasets", "array_record"))):
+        return PlantsInMemory(sources)
+    from phenojax.datasets.builders import BUILDERS, PlantsConfig
+
     config = PlantsConfig(name="plants", sources=sources)
     return BUILDERS[data.dataset](config=config, data_dir=data.cache or None)
 

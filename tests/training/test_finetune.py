@@ -1,4 +1,5 @@
 import logging
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -36,7 +37,8 @@ def test_only_changed_or_reviewed_clouds_are_learned_from(clouds):
     assert files(clouds) == {"toy_1.ply", "toy_2.ply"}
 
 
-def test_a_new_class_is_learned_from_partial_labels(clouds, toy_run, tmp_path, caplog):
+def test_a_new_class_is_learned_from_partial_labels(clouds, toy_run, tmp_path, caplog, monkeypatch):
+    monkeypatch.setitem(sys.modules, "phenojax.datasets.builders", None)  # it must not need TFDS
     for path in clouds.glob("*.ply"):
         cloud = io.read(path)
         cloud.classes[(cloud.classes == 1) & (cloud.points[:, 2] < 40)] = 8
