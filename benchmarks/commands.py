@@ -1,70 +1,149 @@
-"""Time and peak memory of the commands, each in a new process, on simulated cotton.
+"""Times every command and public function, on raw simulated cotton in a pot.
 
-    python benchmarks/commands.py MODEL [--points=20000,600000,6000000]
+    python benchmarks/commands.py [--model=cotton] [--points=20000,600000,6000000]
 
-The time per scan is what each scan after the first adds to a run, file to results. The scans
-differ in size, so a recompilation would show in it. Peak memory needs Linux or macOS.
+A command runs in a new process, with compiled programs cached; its memory is the peak of its
+largest process. A function is timed on its second call. The scans differ in size, so a
+recompilation would show. Open3D's clean-up is the soybean paper's: a radius filter, a statistical
+filter and normals. Peak memory needs Linux or macOS.
 """
 
 import argparse
+import itertools
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
+import phenojax
 from phenojax import io
+from phenojax.allocator import keep_freed_memory
+from phenojax.geometry.neighbours import point_spacing
 from phenojax.simulation import simulate_plant
 
-SCANS = 3
+BATCH_FOR = 600_000  # points; at this size, a batch is timed beside Open3D
+DISTINCT, SHORT, LONG = 4, 4, 16
+_LAUNCHER = (  # a bare process, which keeps this one's memory out of the peak
+    "import resource, subprocess as s, sys;"
+    "s.run(sys.argv[1:], check=True, stdout=s.DEVNULL, stderr=s.DEVNULL);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
-def run(*arguments: object) -> tuple[float, float]:
-    """Seconds, and peak gigabytes. A bare launcher keeps this process's memory out of the peak."""
-    launcher = (
-        "import resource, subprocess, sys;"
-        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    command = [
-        sys.executable,
-        "-c",
-        launcher,
-        sys.executable,
-        "-m",
-        "phenojax",
-        *map(str, arguments),
-    ]
+def command(*arguments: object) -> tuple[float, float]:
+    """Seconds, and peak gigabytes."""
+    call = [sys.executable, "-Sc", _LAUNCHER, sys.executable, "-m", "phenojax"]
     start = time.perf_counter()
-    peak = int(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-    return time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 1024) / 1e9
+    peak = subprocess.run([*call, *map(str, arguments)], check=True, stdout=subprocess.PIPE).stdout
+    return time.perf_counter() - start, int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+def seconds(work: Callable[[], object], calls: int = 2) -> float:
+    for _ in range(calls):
+        start = time.perf_counter()
+        work()
+    return time.perf_counter() - start
+
+
+def open3d_clean_up(path: Path) -> float:
+    import open3d
+
+    points = io.read(path).points
+    cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points))
+    radius = 4 * point_spacing(points)
+
+    def clean_up() -> None:
+        kept, _ = cloud.remove_radius_outlier(16, radius)
+        kept, _ = kept.remove_statistical_outlier(20, 2.0)
+        kept.estimate_normals(open3d.geometry.KDTreeSearchParamKNN(30))
+
+    return seconds(clean_up, 1)
+
+
+def write_scan(path: Path, seed: int, points: int) -> Path:
+    size = points - seed * points // 100
+    io.write_ply(path, simulate_plant("cotton", seed, stage="boll", points=size, pot=True).cloud)
+    return path
+
+
+def time_size(model: str, points: int, folder: Path) -> None:
+    scan, count = write_scan(folder / "0.ply", 0, points), itertools.count()
+    ruler, done = folder / "ruler.csv", phenojax.measure(scan, folder / "done", unit="mm").folder
+    io.write_table(ruler, ("file", "leaf_count"), [{"file": str(scan), "leaf_count": 30}])
+
+    def out() -> Path:
+        return folder / f"out{next(count)}"
+
+    cases = {
+        "read": (lambda: phenojax.read(scan), None),
+        "inspect": (lambda: phenojax.inspect(scan), [scan]),
+        "simulate": (
+            lambda: phenojax.simulate("cotton", 1, 0, out(), "boll", points),
+            ["--crop=cotton", "--count=1", "--stage=boll", f"--points={points}", f"--out={out()}"],
+        ),
+        "measure": (
+            lambda: phenojax.measure(scan, out(), unit="mm"),
+            [scan, "--unit=mm", f"--out={out()}"],
+        ),
+        "analyze": (
+            lambda: phenojax.analyze(scan, model, out(), unit="mm"),
+            [scan, "--unit=mm", f"--model={model}", f"--out={out()}"],
+        ),
+        "evaluate": (lambda: phenojax.evaluate(scan, loaded), [scan, f"--model={model}"]),
+        "validate": (lambda: phenojax.validate(done, ruler), [done, ruler]),
+    }
+    loaded = phenojax.load_model(model)
+    for name, (function, arguments) in cases.items():
+        line = f"{points:>10,} {name:9} function {seconds(function):6.2f} s"
+        if arguments:
+            line += "   command {:6.2f} s, {:.2f} GB".format(*command(name, *arguments))
+        print(line, flush=True)
+
+
+def time_batch(model: str, points: int, folder: Path) -> None:
+    """A scan's time is what each one adds to a run that has started."""
+    scans = [write_scan(folder / f"{seed}.ply", seed, points) for seed in range(DISTINCT)]
+    theirs = sum(map(open3d_clean_up, scans)) / len(scans)
+    for workers in sorted({1, os.cpu_count() or 1}):
+        times = []
+        for size in (SHORT * workers // 2, LONG * workers // 2 + DISTINCT):
+            inputs = [scans[number % DISTINCT] for number in range(max(size, DISTINCT))]
+            options = [
+                f"--model={model}",
+                f"--workers={workers}",
+                f"--out={folder}/{workers}_{size}",
+            ]
+            times.append((len(inputs), *command("analyze", *inputs, "--unit=mm", *options)))
+        (few, short, _), (many, long, peak) = times
+        ours = (long - short) / (many - few)
+        print(
+            f"{points:>10,} a scan in a batch, {workers} workers: {ours:.2f} s, {peak:.2f} GB. "
+            f"Open3D's clean-up alone: {theirs:.2f} s, {theirs / ours:.1f} times as long",
+            flush=True,
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model")
+    parser.add_argument("--model", default="cotton")
     parser.add_argument("--points", default="20000,600000,6000000")
+    parser.add_argument("--only", default="start,sizes,batch")
     arguments = parser.parse_args()
-    print(f"{os.cpu_count()} cores. phenojax --help: {run('--help')[0]:.2f} s")
-    for number, points in enumerate(map(int, arguments.points.split(","))):
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            files = [folder / f"{seed}.ply" for seed in range(SCANS)]
-            for seed, file in enumerate(files):
-                size = points + (1 - seed) * points // 50
-                io.write_ply(file, simulate_plant("cotton", seed, stage="boll", points=size).cloud)
-            for command in (("analyze", f"--model={arguments.model}"), ("measure",)):
-                call = (*command, "--unit=mm", f"--out={folder / command[0]}")
-                if number == 0:
-                    run(*call, files[0])  # fills the cache of compiled programs
-                first, _ = run(*call, files[0])
-                every, peak = run(*call, *files)
-                print(
-                    f"{command[0]:8}{points:>10,} points: first scan {first:5.1f} s, "
-                    f"then {(every - first) / (SCANS - 1):5.2f} s a scan, peak {peak:.2f} GB",
-                    flush=True,
-                )
+    keep_freed_memory()
+    with tempfile.TemporaryDirectory() as name:
+        if "start" in arguments.only:
+            print(f"{os.cpu_count()} cores. --help: {command('--help')[0]:.2f} s")
+            os.environ["JAX_COMPILATION_CACHE_DIR"] = f"{name}/cold"
+            print(f"demo, with nothing cached: {command('demo', f'--out={name}/demo')[0]:.1f} s")
+            del os.environ["JAX_COMPILATION_CACHE_DIR"]
+            print(f"load_model: {seconds(lambda: phenojax.load_model(arguments.model)):.2f} s")
+        for points in map(int, arguments.points.split(",") if "sizes" in arguments.only else ()):
+            time_size(arguments.model, points, Path(name, str(points)))
+        if "batch" in arguments.only:
+            time_batch(arguments.model, BATCH_FOR, Path(name, "batch"))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Clouds a second through the bundled soybean network, neighbour search included.
 
-    python benchmarks/throughput.py [--points=10240] [--batches=1,16,64]
+python benchmarks/throughput.py [--points=10240] [--batches=1,16,64]
 """
 
 import argparse

@@ -12,6 +12,8 @@ from phenojax.training.config import default_config
 
 def get_config() -> ConfigDict:
     config = default_config("cotton")
+    stages = ("seedling", "bud", "flower", "boll", "seedling", "bud", "flower", "defoliated")
+    config.data.simulated.update(stages=stages, train=1000, val=40, test=120, points=8192)
     config.network = ConfigDict({"name": "pointnet2_classifier", "width": 0.5, "normals": True})
     config.heads.update(organs="none", period=True, labels_points=False)
     config.sampling.update(points=4096, samples=2, turns=2)

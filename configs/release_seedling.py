@@ -26,5 +26,5 @@ def get_config() -> ConfigDict:
         ),
     )
     config.sampling.update(points=4096, turns=2)
-    config.train.update(steps=8000, minutes=0.0, learning_rate=5e-3, validations=1)
+    config.train.update(steps=7000, minutes=0.0, learning_rate=5e-3, validations=1)
     return config

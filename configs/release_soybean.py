@@ -31,5 +31,5 @@ def get_config() -> ConfigDict:
     leafy = ("seedling", "vegetative", "flowering", "pod_fill", "pod_fill")
     config.data.simulated.update(weight=0.7, train=500, stages=leafy, seed=1)
     config.sampling.update(most_points=16_384, samples=3, turns=2)
-    config.train.update(steps=7000, minutes=0.0, learning_rate=5e-3, validations=1)
+    config.train.update(steps=6000, minutes=0.0, learning_rate=5e-3, validations=1)
     return config

@@ -50,8 +50,7 @@ def evaluate(
     for scan in tqdm(scans, unit="scan", disable=None):
         try:
             cloud = read_labelled(scan)
-            method = "none" if cloud.instances is None else grouping
-            _, found = label_with_model(loaded, method, replace(scan, period=None), cloud)
+            _, found = label_with_model(loaded, grouping, replace(scan, period=None), cloud)
         except InputError as error:
             failed.append({"file": scan.file, "message": failure_message(scan, error)})
             _log.error("%s", failed[-1]["message"])

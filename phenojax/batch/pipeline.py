@@ -71,22 +71,28 @@ def process(job: Job) -> Outcome:
     cloud, staged, labels, table = labelled
     scaled = staged.scan.mm_per_unit is not None
     write_preview(job.folder, job.name, staged.points, *labels[:2], table, measured, scaled)
-    stamps = {"cloud": source}
+    record = replace(job.pending, cloud=source)
     if job.draft:
         io.write_ply(job.draft, cloud)
-        stamps = {"source": source, "cloud": stamp_of(job.draft)}
+        record = replace(record, source=source, cloud=stamp_of(job.draft))
     organs = []
     for organ in measured.organs:
         place = staged.frame.to_input(np.array([organ[axis] for axis in "xyz"])).tolist()
         organs.append(organ | dict(zip("xyz", place, strict=True)))
-    flags = [*job.pending.flags, *staged.flags, *measured.flags]
-    record = replace(job.pending, scan=staged.scan, class_table=table, flags=flags)
-    return Outcome(replace(record, traits=job.pending.traits | measured.plant, **stamps), organs)  # type: ignore[arg-type]
+    record = replace(
+        record,
+        scan=staged.scan,
+        class_table=table,
+        flags=[*record.flags, *staged.flags, *measured.flags],
+        traits=record.traits | measured.plant,
+        internodes_mm=measured.internodes_mm,
+    )
+    return Outcome(record, organs)
 
 
 def failed(job: Job, error: BaseException) -> Outcome:
     failure = failure_message(job.pending.scan, error)
-    return Outcome(replace(job.pending, failure=failure, traits={}, flags=[]), [])
+    return Outcome(replace(job.pending, failure=failure, traits={}, flags=[], internodes_mm=[]), [])
 
 
 def failure_message(scan: io.Scan, error: BaseException) -> str:

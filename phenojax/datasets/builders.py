@@ -11,6 +11,7 @@ from phenojax.datasets.plants import Census, Plants
 from phenojax.datasets.records import Record
 from phenojax.datasets.sources import Source, source_of
 from phenojax.datasets.splits import SPLITS
+from phenojax.errors import InputError
 
 
 @dataclass
@@ -26,8 +27,11 @@ class PlantsBuilder(Plants, tfds.core.GeneratorBasedBuilder, skip_registration=T
 
     VERSION = tfds.core.Version("1.0.0")
     BUILDER_CONFIG_CLASS = PlantsConfig
+    BUILDER_CONFIGS = (PlantsConfig(name="simulated"),)
 
     def __init__(self, *, config: PlantsConfig | str | None = None, **kwargs: Any) -> None:
+        if isinstance(config, str) and config != "simulated":
+            raise InputError(f"no config '{config}'; give `simulated`, or a config with sources")
         given = config.sources if isinstance(config, PlantsConfig) else ()
         self.use([source_of(s, self.name) if isinstance(s, dict) else s for s in given or [{}]])
         # The name follows the content, so a changed label is never served from an old build.

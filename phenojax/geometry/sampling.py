@@ -22,7 +22,7 @@ class Sampling:
     samples: int = 4  # different samples that vote
     turns: int = 1  # poses of each sample that vote
     method: str = "even"  # or "random", as in the papers
-    filters: bool = False  # whether outliers are kept from the network; they still get labels
+    filters: bool = False  # whether outliers are kept from the network
 
     @property
     def support(self) -> int:

@@ -1,20 +1,61 @@
-"""The organs that follow from the organ head's outputs for one sample."""
+"""From the network's votes to classes and organs."""
 
 import numpy as np
 from jaxtyping import Float, Int
 from scipy.special import expit
 
-from phenojax.geometry.neighbours import nearest
+from phenojax.geometry.neighbours import group_means, nearest
+from phenojax.grouping.choices import GEOMETRIC
 from phenojax.grouping.edges import EdgeGrouping, OrganCues, group_by_edges, organ_scores
+from phenojax.grouping.geometric import group_organs
 from phenojax.grouping.proposals import suppress
-from phenojax.model.votes import Vote
+from phenojax.io import UNLABELLED
+from phenojax.model.card import Card
+from phenojax.model.votes import Ballot, Vote
 from phenojax.nn.organ_head import OrganOutputs
 from phenojax.nn.pointgroup import Proposals
 
+_FRUIT = ("bud", "flower", "boll")
 _REACH = 4  # in point spacings: how far a point may lie from the organ that it joins
 
 
-def learned_organs(
+def label_support(
+    ballot: Ballot, card: Card, method: str
+) -> tuple[
+    Int[np.ndarray, " support"],
+    Int[np.ndarray, " support"],
+    Float[np.ndarray, " organs+1"],
+    Float[np.ndarray, " support"],
+]:
+    """Each point's class and organ, each organ's score, and the probability of each one's class."""
+    support, probabilities, vote = ballot.support, ballot.probabilities, ballot.finest
+    ids = np.array([output.id for output in card.classes], np.int32)
+    output, instances = probabilities.argmax(1), np.zeros(len(support), np.int32)
+    taught, scores = np.zeros(len(ids), bool), np.zeros(1)
+    if method == "learned" and vote.organs is not None:
+        taught = np.array([each.has_instances for each in card.classes])
+        # A bud turns into a flower and then a boll, so a fruit is found first and named after.
+        fruit = taught & [each.names[0] in _FRUIT for each in card.classes]
+        kind_of = np.where(fruit, fruit.argmax(), np.arange(len(ids)))
+        by_kind = probabilities @ np.eye(len(ids), dtype=np.float32)[kind_of]
+        kind = by_kind.argmax(1)
+        ours = np.where(taught[kind], kind, UNLABELLED)
+        instances, scores = _learned_organs(support, ours, by_kind.max(1), vote, card.grouping)
+        pooled = np.where(
+            instances[:, None], group_means(probabilities, instances)[instances], probabilities
+        )
+        output = np.where(fruit[kind], (pooled * fruit).argmax(1), kind)
+    certainty = np.take_along_axis(probabilities, output[:, None], 1)[:, 0]
+    if method != "none":
+        rest = np.where(taught[output], UNLABELLED, ids[output])
+        geometric = method if method in GEOMETRIC else GEOMETRIC[0]
+        found = group_organs(support, rest, None, card.class_table, geometric)
+        instances[found > 0] = found[found > 0] + len(scores) - 1
+        scores = np.append(scores, group_means(certainty[:, None], found)[1:, 0])
+    return ids[output], instances, scores, certainty
+
+
+def _learned_organs(
     support: Float[np.ndarray, "support 3"],
     classes: Int[np.ndarray, " support"],
     certainty: Float[np.ndarray, " support"],

@@ -8,18 +8,16 @@ from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
-from phenojax.geometry.neighbours import group_means
-from phenojax.grouping.choices import GEOMETRIC, check_grouping
-from phenojax.grouping.geometric import group_organs
+from phenojax.grouping.choices import check_grouping
 from phenojax.io import UNLABELLED
 from phenojax.io.labels import Labels
 from phenojax.model.card import Card
 from phenojax.model.familiarity import strangeness
 from phenojax.model.inputs import period_code
-from phenojax.model.organs import learned_organs
-from phenojax.model.votes import Ballot, Vote, compiled_forward, hold_vote
+from phenojax.model.organs import label_support
+from phenojax.model.votes import Ballot, compiled_forward, hold_vote
 from phenojax.nn import Segmenter, build_backbone
 
 
@@ -89,10 +87,8 @@ class Model:
             unlabelled = np.full(len(points), UNLABELLED, np.int32)
             return Labels(unlabelled, 0 * unlabelled, np.zeros(1), period, None, strange)
 
-        probabilities, voxel = ballot.probabilities, ballot.voxel
-        ids = np.array([output.id for output in self.card.classes], np.int32)
-        classes, certainty = ids[probabilities.argmax(1)], probabilities.max(1)
-        instances, scores = self._organs(ballot.support, classes, certainty, ballot.finest, method)
+        classes, instances, scores, certainty = label_support(ballot, self.card, method)
+        voxel = ballot.voxel
         return Labels(classes[voxel], instances[voxel], scores, period, certainty[voxel], strange)
 
     def vote(
@@ -107,24 +103,3 @@ class Model:
             lambda inputs: self._forward(self.weights, inputs),
             told,
         )
-
-    def _organs(
-        self,
-        support: Float[np.ndarray, "support 3"],
-        classes: Int[np.ndarray, " support"],
-        certainty: Float[np.ndarray, " support"],
-        vote: Vote,
-        method: str,
-    ) -> tuple[Int[np.ndarray, " support"], Float[np.ndarray, " organs+1"]]:
-        instances, scores = np.zeros(len(support), np.int32), np.zeros(1)
-        if method == "none":
-            return instances, scores
-        if method == "learned" and vote.organs is not None:
-            taught = np.isin(classes, [each.id for each in self.card.classes if each.has_instances])
-            ours = np.where(taught, classes, UNLABELLED)
-            instances, scores = learned_organs(support, ours, certainty, vote, self.card.grouping)
-            classes = np.where(taught, UNLABELLED, classes)
-        geometric = method if method in GEOMETRIC else GEOMETRIC[0]
-        found = group_organs(support, classes, None, self.card.class_table, geometric)
-        instances[found > 0] = found[found > 0] + len(scores) - 1
-        return instances, np.append(scores, group_means(certainty[:, None], found)[1:, 0])

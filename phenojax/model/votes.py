@@ -11,6 +11,7 @@ from phenojax import ops
 from phenojax.errors import InputError
 from phenojax.geometry.neighbours import nearest
 from phenojax.geometry.sampling import MIN_POINTS, support_points
+from phenojax.io.classes import BACKGROUND
 from phenojax.model.card import Card
 from phenojax.model.inputs import Inputs, joined, network_inputs
 from phenojax.nn import Segmenter
@@ -94,6 +95,9 @@ def hold_vote(
         votes += [vote(number, budget, turns[number]) for number in range(1, sampling.samples)]
     sizes = [len(each.sample) for each in votes]
     carried = np.average([_carried(each, support) for each in votes], axis=0, weights=sizes)
+    if len(candidates) < len(support) and BACKGROUND in card.class_table:
+        filtered = np.isin(np.arange(len(support)), candidates, invert=True)
+        carried[filtered] = [each.id == BACKGROUND for each in card.classes]
     periods = [each.period for each in votes if each.period is not None]
     mean_period = np.mean(periods, axis=0) if periods else None
     return Ballot(support, voxel, carried, mean_period, votes[0].summary, votes[np.argmax(sizes)])

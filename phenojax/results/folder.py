@@ -17,8 +17,8 @@ from phenojax.results.roster import enrol, write_roster
 
 RUN = "run.json"
 CLOUD_SHEET, CLOUD_CLASSES = f"clouds/{io.SHEET_NAME}", "clouds/classes.csv"
-_OUTPUTS = ("plants.csv", "organs.csv", "series.csv", "groups.csv", "miappe_variables.csv")
-_OUTPUTS += ("brapi_observations.csv", "report.html", RUN, CLOUD_SHEET, CLOUD_CLASSES)
+_OUTPUTS = ("plants.csv", "organs.csv", "series.csv", "internodes.csv", "miappe_variables.csv")
+_OUTPUTS += ("groups.csv", "brapi_observations.csv", "report.html", RUN, CLOUD_SHEET, CLOUD_CLASSES)
 _RECORDS, _DRAFTS = "records", ".drafts"
 
 

@@ -11,7 +11,7 @@ from phenojax.results.clouds import cloud_sheet, listed_classes, merged_classes
 from phenojax.results.folder import CLOUD_SHEET, RUN, ResultsFolder
 from phenojax.results.records import FORMAT_VERSION
 from phenojax.results.report import write_report
-from phenojax.results.tables import Results, Row, sheet_columns, tabulate
+from phenojax.results.tables import Results, Row, internode_table, sheet_columns, tabulate
 
 
 def grouping_column(folder: ResultsFolder, asked: str | None) -> str | None:
@@ -37,6 +37,7 @@ def write_outputs(
         "plants.csv": (columns[0], results.plants),
         "organs.csv": (columns[1], results.organs),
         "series.csv": (columns[2], results.series),
+        "internodes.csv": internode_table(folder),
         "miappe_variables.csv": publishing.miappe_variables(crop, made_by["methods"]),
         "brapi_observations.csv": publishing.brapi_observations(results.plants, results.series),
         CLOUD_SHEET: cloud_sheet(folder),

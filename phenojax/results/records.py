@@ -31,6 +31,7 @@ class Record:
     failure: str = ""
     flags: Sequence[str] = ()
     traits: Row = field(default_factory=dict)
+    internodes_mm: Sequence[float] = ()
 
 
 def write_record(path: Path, record: Record, organs: Sequence[Row]) -> None:

@@ -74,6 +74,21 @@ def tabulate(folder: ResultsFolder, made_by: Row) -> tuple[Results, list[list[st
     return Results(folder.path, plants, _StoredOrgans(organs), series), columns
 
 
+def internode_table(folder: ResultsFolder) -> tuple[list[str], Iterable[Row]]:
+    rows = (
+        {
+            "file": record.scan.file,
+            "internode": number,
+            "length_mm": length,
+            "cloud": f"clouds/{name}.ply",
+        }
+        for name, record in folder.records.items()
+        if record
+        for number, length in enumerate(record.internodes_mm, start=1)
+    )
+    return ["file", "internode", "length_mm", "cloud"], rows
+
+
 def sheet_columns(records: Iterable[Record]) -> Mapping[str, str]:
     """Each one's name in `plants.csv`: a sheet's own `leaf_count` must not pass for a result."""
     given = unique(name for record in records for name in record.scan.cells)

@@ -53,8 +53,7 @@ def score_split(model: Model, dataset: Plants, split: str) -> list[dict[str, Any
         scores = LabelScores(source.class_table, model.card.class_table)
         for index in range(len(plants)):
             plant = plants[index]
-            grouping = None if plant.instances.any() else "none"
-            scores.add(plant.labels, model.predict(plant.points.astype(float), grouping=grouping))
+            scores.add(plant.labels, model.predict(plant.points.astype(float)))
         if len(plants):
             summaries.append(
                 {"data": source.name, "simulated": source.simulated} | scores.summary()

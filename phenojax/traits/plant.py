@@ -46,6 +46,7 @@ class Measurements:
     organs: list[dict[str, Any]]  # instance, organ, x, y, z, flags (a list) and traits
     flags: list[str]
     drawing: Drawing | None = field(default=None, compare=False)
+    internodes_mm: list[float] = field(default_factory=list)  # from the base up
 
 
 def measure_plant(
@@ -129,7 +130,9 @@ def measure_plant(
     plant = {name: plant[name] for name in PLANT_COLUMNS if name in plant}
     if not scaled:
         plant, organs = _without_lengths(plant), [_without_lengths(organ) for organ in organs]
-    return Measurements(plant, organs, list(dict.fromkeys(flags)), drawing)
+    internodes = stems.internode_lengths if scaled else None
+    internodes_mm = [] if internodes is None else internodes.tolist()
+    return Measurements(plant, organs, list(dict.fromkeys(flags)), drawing, internodes_mm)
 
 
 def _stem_traits(stems: StemTraits, base_offset_mm: float) -> dict[str, float]:

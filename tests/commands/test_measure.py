@@ -94,3 +94,12 @@ def test_a_wrong_option_is_named_before_any_work(scans, tmp_path, option, capsys
     assert main(["measure", str(scans), f"--out={tmp_path / 'out'}", option]) == 2
     assert option.partition("=")[2].partition(":")[0] in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_each_internode_is_listed(tmp_path):
+    scans = phenojax.simulate("soybean", 1, 4, tmp_path / "scans", "mature", 60_000, "ideal")
+    (plant,) = phenojax.measure(scans, tmp_path / "out").plants
+    lengths = io.read_table(tmp_path / "out" / "internodes.csv").numbers("length_mm")
+    assert len(lengths) == plant["node_count"] - 1
+    truth = io.read_table(scans / "truth_plants.csv").numbers("internode_length_mm")[0]
+    assert np.mean(lengths) == pytest.approx(truth, rel=0.15)
