@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 
 from phenojax import io
 from phenojax.batch.labelling import FileLabels
@@ -17,8 +17,8 @@ from phenojax.results.records import Record, Row
 from phenojax.results.report import preview_path
 from phenojax.scene import FLAGS as SCENE_FLAGS
 
-_SETTINGS = ("up", "mm_per_unit", "scale_source", "pot_diameter_mm", "crop_box", "period")
-_SETTINGS += ("base_offset_mm", "layout", "classes", "problem")
+_CELLS_ALONE = ("path", "file", "cells", "plant", "date", "split", "duplicate_of", "auto_up")
+_SETTINGS = [each.name for each in fields(io.Scan) if each.name not in _CELLS_ALONE]
 
 
 def plan(

@@ -7,6 +7,7 @@ import time
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
+from pathlib import Path
 
 import loky
 import psutil
@@ -123,14 +124,14 @@ def _on_cluster(jobs: Sequence[Job], scheduler: str) -> Outcomes:
             yield job, outcome
 
 
-def _process_elsewhere(job: Job, path: os.PathLike[str]) -> Outcome:
+def _process_elsewhere(job: Job, path: Path) -> Outcome:
     """A cluster's workers have their own working folders. Messages keep the path as given."""
     if not job.folder.is_dir():
         raise InputError(f"{job.folder}: a worker cannot see it. Use a file system that all share")
     scan = job.pending.scan
     record, organs = process(
         replace(job, pending=replace(job.pending, scan=replace(scan, path=path)))
-    )  # type: ignore[arg-type]
+    )
     return Outcome(
         replace(record, failure=record.failure.replace(str(path), str(scan.path))), organs
     )

@@ -45,7 +45,7 @@ def make_record(
     keys = np.where(np.isin(cloud.classes, counted) & (instances > 0), keys, 0)
     points = in_plant_radii(Frame.around(cloud.points, up).to_upright(cloud.points))
     record = Record(
-        points, cloud.classes, np.unique(np.append(keys, 0), return_inverse=True)[1][:-1]
+        points, cloud.classes, np.unique(np.append(keys, [0]), return_inverse=True)[1][:-1]
     )
     if thin:
         support, voxel = support_points(points, _KEPT_POINTS)

@@ -156,7 +156,11 @@ Source = Folder | Simulated
 def source_of(settings: dict[str, Any], crop: str) -> Source:
     """A labelled folder if the settings have a `path`, and otherwise the simulator."""
     settings = {k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()}
-    return Folder(**settings) if "path" in settings else Simulated(**{"crop": crop} | settings)
+    return (
+        Folder(**settings)
+        if "path" in settings
+        else Simulated(settings.pop("crop", crop), **settings)
+    )
 
 
 def _found_up(scan: io.Scan, cloud: io.Cloud) -> list[float]:

@@ -23,7 +23,7 @@ def voxel_means(
 
 def voxel_size_for(points: Float[np.ndarray, "points 3"], count: int) -> float:
     """A voxel size at which about `count` voxels are occupied, or as near as the cloud allows."""
-    extent = max(float(np.abs(points).mean()), np.finfo(np.float32).tiny)
+    extent = max(float(np.abs(points).mean()), float(np.finfo(np.float32).tiny))
     size = 6 * extent / np.sqrt(count)
     for _ in range(_SEARCH_STEPS):
         ratio = voxel_count(points, size) / count

@@ -51,7 +51,7 @@ def group_by_edges(
         gap, host = nearest(cues.points[hosts], cues.points[strays], 1)
         close = gap[:, 0] < np.maximum(3, cues.radius[strays])
         organ[strays[close]] = organ[hosts[host[close, 0]]]
-    return np.unique(np.append(organ, 0), return_inverse=True)[1][:-1]
+    return np.unique(np.append(organ, [0]), return_inverse=True)[1][:-1]
 
 
 def organ_scores(

@@ -24,8 +24,8 @@ def overlaps(
     scores: Float[np.ndarray, " instances"] | None,
 ) -> Overlaps:
     """Organ 0 is none. `scores` are indexed by predicted organ."""
-    _, row, true_sizes = np.unique(np.append(true_organ, 0), False, True, True)
-    ids, column, sizes = np.unique(np.append(organ, 0), False, True, True)
+    _, row, true_sizes = np.unique(np.append(true_organ, [0]), False, True, True)
+    ids, column, sizes = np.unique(np.append(organ, [0]), False, True, True)
     pairs, shared = np.unique((row * len(ids) + column)[row * column > 0], return_counts=True)
     row, column = np.divmod(pairs, len(ids))
     iou = shared / (true_sizes[row] + sizes[column] - shared)

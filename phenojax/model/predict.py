@@ -80,8 +80,9 @@ class Model:
         if period is None and self.period_model:
             told[0] = self.period_model.vote(points).period
         ballot = self.vote(points, told)
-        if period is None and (self.period_model or self.card.heads.period):
-            period = int(np.argmax(told if self.period_model else ballot.period)) + 1
+        chances = told if self.period_model else ballot.period
+        if period is None and chances is not None:
+            period = int(np.argmax(chances)) + 1
         strange = None if self.known is None else strangeness(ballot.summary, self.known)
         if not self.card.heads.labels_points:
             unlabelled = np.full(len(points), UNLABELLED, np.int32)

@@ -31,7 +31,8 @@ class PositionCode(nn.Module):
     def __call__(self, position: Float[Array, "*points 3"]) -> Float[Array, "*points features"]:
         weights = self.param("directions", nn.initializers.normal(0.35), (3, self.features))
         # Written out so that it stays in float32 where matrix products do not.
-        return sum(position[..., axis, None] * weights[axis] for axis in range(3))
+        x, y, z = (position[..., axis, None] * weights[axis] for axis in range(3))
+        return x + y + z
 
 
 class EdgeBlock(nn.Module):

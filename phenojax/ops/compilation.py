@@ -22,7 +22,7 @@ _CPU_OPTIONS = {
 
 def tuned_jit(function: Callable[..., Any], **jit_arguments: Any) -> Callable[..., Any]:
     """`jax.jit` with the options that measured fastest, and its programs kept on disk."""
-    if not jax.config.jax_compilation_cache_dir:
+    if not jax.config.values["jax_compilation_cache_dir"]:
         folder = platformdirs.user_cache_path("phenojax") / "programs"
         jax.config.update("jax_compilation_cache_dir", str(folder))
         compilation_cache.reset_cache()  # JAX decides at its first compilation whether to cache

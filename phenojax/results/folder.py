@@ -17,8 +17,16 @@ from phenojax.results.roster import enrol, write_roster
 
 RUN = "run.json"
 CLOUD_SHEET, CLOUD_CLASSES = f"clouds/{io.SHEET_NAME}", "clouds/classes.csv"
-_OUTPUTS = ("plants.csv", "organs.csv", "series.csv", "internodes.csv", "miappe_variables.csv")
-_OUTPUTS += ("groups.csv", "brapi_observations.csv", "report.html", RUN, CLOUD_SHEET, CLOUD_CLASSES)
+_TABLES = (
+    "plants",
+    "organs",
+    "series",
+    "internodes",
+    "groups",
+    "miappe_variables",
+    "brapi_observations",
+)
+_OUTPUTS = (*(f"{name}.csv" for name in _TABLES), "report.html", RUN, CLOUD_SHEET, CLOUD_CLASSES)
 _RECORDS, _DRAFTS = "records", ".drafts"
 
 

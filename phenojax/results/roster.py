@@ -31,7 +31,7 @@ def enrol(
     names: list[str] = []
     for scan, key in zip(scans, keys, strict=True):
         moved = gone.get((scan.path.name, key[1]), [])
-        name = known.get(key) or next((each for each in moved if is_same(each, scan)), None)
+        name = known.get(key) or next((each for each in moved if is_same(each, scan)), "")
         if name in moved:
             moved.remove(name)
         names.append(name or _free_name(scan.path.stem, taken, reserved))

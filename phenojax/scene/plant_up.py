@@ -162,7 +162,7 @@ def _carried_share(parent: Int[np.ndarray, " points"]) -> Float[np.ndarray, " po
     """The share of all points whose path runs through each point."""
     count = len(parent)
     carried = np.ones(count + 1)
-    ancestor = np.append(np.where(parent < 0, count, parent), count)  # the last slot is a sink
+    ancestor = np.append(np.where(parent < 0, count, parent), [count])  # the last slot is a sink
     while (ancestor < count).any():  # each round doubles the generations that are counted
         carried += np.bincount(ancestor, carried, count + 1)
         ancestor = ancestor[ancestor]

@@ -89,8 +89,13 @@ def make_step(
     forward = apply
     if mesh is not None and mesh.size > 1:
         whole, shared = PartitionSpec(), PartitionSpec(BATCH_AXIS)
-        specs = {"in_specs": (whole, shared, whole), "out_specs": (shared, whole)}
-        forward = jax.shard_map(apply_share, mesh=mesh, check_vma=False, **specs)
+        forward = jax.shard_map(
+            apply_share,
+            mesh=mesh,
+            in_specs=(whole, shared, whole),
+            out_specs=(shared, whole),
+            check_vma=False,
+        )
 
     def step(
         state: TrainState, batch: Example, learning_rate: float, share: float

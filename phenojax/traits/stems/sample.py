@@ -161,7 +161,7 @@ def _thin_organs(
     count = np.bincount(cell)
     instance = np.zeros(len(cells), instances.dtype)
     np.maximum.at(instance, cell, instances)
-    organ = np.unique(np.append(instance, 0), return_inverse=True)[1][:-1] - 1
+    organ = np.unique(np.append(instance, [0]), return_inverse=True)[1][:-1] - 1
     return Organs(cells, organ, np.bincount(cell, is_leaf) > count / 2), count
 
 
