@@ -55,17 +55,21 @@ class FileLabels:
     """A class without instance labels is grouped from its geometry."""
 
     given: io.ClassTable
-    optional: io.ClassTable  # classes that count only where the cloud has points of them
+    # For a cloud that stays as the user saved it: the classes that they may have added.
+    listed: io.ClassTable | None = None
 
     def __call__(self, scan: io.Scan) -> Labelled:
-        cloud = read_labelled(replace(scan, classes=self.optional | self.given))
+        cloud = read_labelled(replace(scan, classes=(self.listed or {}) | self.given))
         assert cloud.classes is not None
-        used = {id_: names for id_, names in self.optional.items() if (cloud.classes == id_).any()}
-        given = dict(sorted((used | self.given).items()))
-        table = renumbered(given) | (_BACKGROUND if scan.crop_box else {})
+        table, ids = renumbered(self.given), standard_ids(self.given)
+        if self.listed:
+            added = {id_: names for id_, names in self.listed.items() if id_ in cloud.classes}
+            table = dict(sorted((added | self.given).items()))
+            ids = {id_: id_ for id_ in table}
+        table |= _BACKGROUND if scan.crop_box else {}
         staged = stage(scan, cloud, find_background=False)
         classes = np.full(len(cloud), io.UNLABELLED, np.int32)
-        for own, standard in standard_ids(given).items():
+        for own, standard in ids.items():
             classes[cloud.classes == own] = standard
         classes = np.where(staged.background, BACKGROUND, classes[staged.vertex])
         kept = (

@@ -18,4 +18,4 @@ def measure(inputs: Inputs, out: str | Path, **options: Any) -> Results:
     """
     run = Run.of(inputs, **options)
     given = common_class_table(run.scans)
-    return run.into(out, FileLabels(given, {}), renumbered(given), {"command": "measure"})
+    return run.into(out, FileLabels(given), renumbered(given), {"command": "measure"})

@@ -74,7 +74,7 @@ def process(job: Job) -> Outcome:
     record = replace(job.pending, cloud=source)
     if job.draft:
         io.write_ply(job.draft, cloud)
-        record = replace(record, source=source, cloud=stamp_of(job.draft))
+        record = replace(record, class_table=table, source=source, cloud=stamp_of(job.draft))
     organs = []
     for organ in measured.organs:
         place = staged.frame.to_input(np.array([organ[axis] for axis in "xyz"])).tolist()
@@ -82,7 +82,7 @@ def process(job: Job) -> Outcome:
     record = replace(
         record,
         scan=staged.scan,
-        class_table=table,
+        added_classes={id_: n for id_, n in table.items() if id_ not in record.class_table},
         flags=[*record.flags, *staged.flags, *measured.flags],
         traits=record.traits | measured.plant,
         internodes_mm=measured.internodes_mm,

@@ -3,11 +3,13 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
+from pathlib import Path
 
 from phenojax import io
 from phenojax.batch.labelling import FileLabels
 from phenojax.batch.pipeline import Job, Labeller
 from phenojax.batch.staging import unanswered
+from phenojax.errors import InputError
 from phenojax.io.classes import STANDARD_CLASSES
 from phenojax.io.layouts import Layout
 from phenojax.io.stamps import Stamp, stamp_of
@@ -28,42 +30,35 @@ def plan(
     methods: Mapping[str, str],
     made_by: Row,
 ) -> Iterator[Job]:
-    reviewed, optional = reviewed_clouds(folder), STANDARD_CLASSES | listed_classes(folder)
-    staying = []
+    _refuse_another_command(folder, made_by)
+    reviewed, listed = reviewed_clouds(folder), STANDARD_CLASSES | listed_classes(folder)
+    staying, out = [], folder.path.resolve()
     for name, earlier in folder.records.items():
         scan, path = folder.scans.get(name), folder.cloud_file(name)
         cloud = stamp_of(path, earlier.cloud) if earlier else None
+        if scan and earlier and cloud and _is_archived(scan, earlier):
+            scan = None
         source = stamp_of(scan.path, earlier.source) if scan and earlier else None
         mark = _mark(earlier, cloud, path.name in reviewed)
-        if earlier and (mark or not scan):
+        if earlier and cloud and (mark or not scan):
             staying.append(earlier.class_table)
         if earlier and mark:
-            told = scan or earlier.scan
-            flags = [mark, *unanswered([f for f in earlier.flags if f in SCENE_FLAGS], scan)]
-            flags += ["scan_changed"] if source and not _same(source, earlier.source) else []
-            told = replace(
-                told, path=path.resolve(), up=told.up or earlier.scan.up, layout=Layout()
+            marks = (
+                [mark, "scan_changed"] if source and not _same(source, earlier.source) else [mark]
             )
-            period = {key: value for key, value in earlier.traits.items() if key == "growth_period"}
-            made = earlier.made_by | {"methods": methods}
-            signature = _signature(told, made, optional, mark, "scan_changed" in flags)
-            pending = replace(earlier, scan=told, made_by=made, signature=signature, failure="")
-            pending = replace(pending, flags=flags, traits=period)
-            labeller = FileLabels(earlier.class_table, optional)
-            job = Job(name, pending, labeller, methods, folder.path.resolve(), None)
+            pending = _of_users_cloud(earlier, scan, path.resolve(), marks, methods)
+            signature = _signature(pending.scan, pending.made_by, listed, marks)
+            labeller = FileLabels(earlier.class_table, listed)
+            job = Job(name, replace(pending, signature=signature), labeller, methods, out, None)
         elif scan:
-            pending = Record(scan, made_by, table, _signature(scan, made_by))
-            if earlier:  # should it fail, the cloud is still known
-                pending = replace(pending, source=earlier.source, cloud=earlier.cloud)
-            job = Job(
-                name, pending, label, methods, folder.path.resolve(), folder.drafts / path.name
-            )
+            pending = Record(scan, made_by, table, signature=_signature(scan, made_by))
+            job = Job(name, pending, label, methods, out, folder.drafts / path.name)
         else:
             continue
         if not (
             earlier
             and not earlier.failure
-            and earlier.signature == pending.signature
+            and earlier.signature == job.pending.signature
             and _same(cloud, earlier.cloud)
             and preview_path(folder.path, name).exists()
             and (mark or _same(source, earlier.source))
@@ -74,6 +69,20 @@ def plan(
     merged_classes([*staying, table])
 
 
+def _refuse_another_command(folder: ResultsFolder, made_by: Row) -> None:
+    for record in folder.records.values():
+        if record and record.written and record.made_by["command"] != made_by["command"]:
+            raise InputError(
+                f"{folder.path}: it holds the results of `{record.made_by['command']}`, which "
+                "this run would replace. Give another --out"
+            )
+
+
+def _is_archived(scan: io.Scan, earlier: Record) -> bool:
+    """Its file is gone and its row is as it was, so its result stands."""
+    return not scan.path.exists() and scan.cells == earlier.scan.cells and not earlier.failure
+
+
 def _mark(earlier: Record | None, cloud: Stamp | None, reviewed: bool) -> str:
     """Why the cloud is the user's now, if it is."""
     if not earlier or not cloud:
@@ -81,6 +90,26 @@ def _mark(earlier: Record | None, cloud: Stamp | None, reviewed: bool) -> str:
     if cloud.digest not in earlier.written:
         return "corrected"
     return "reviewed" if reviewed and "model" in earlier.made_by else ""
+
+
+def _of_users_cloud(
+    earlier: Record, scan: io.Scan | None, cloud: Path, marks: list[str], methods: Mapping[str, str]
+) -> Record:
+    """What the scan's surroundings told carries over, as the user may have cut them away."""
+    found, told = earlier.scan, scan or earlier.scan
+    told = replace(told, path=cloud, up=told.up or found.up, layout=Layout())
+    if found.scale_source == "pot" and told.pot_diameter_mm and not told.mm_per_unit:
+        assert found.mm_per_unit and found.pot_diameter_mm
+        scale = found.mm_per_unit * (told.pot_diameter_mm / found.pot_diameter_mm)
+        told = replace(told, mm_per_unit=scale, scale_source="pot")
+    return replace(
+        earlier,
+        scan=told,
+        made_by=earlier.made_by | {"methods": methods},
+        failure="",
+        flags=[*marks, *unanswered([flag for flag in earlier.flags if flag in SCENE_FLAGS], scan)],
+        traits={key: value for key, value in earlier.traits.items() if key == "growth_period"},
+    )
 
 
 def _same(stamp: Stamp | None, earlier: Stamp | None) -> bool:

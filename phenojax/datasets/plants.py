@@ -11,6 +11,7 @@ from phenojax.datasets.records import Record
 from phenojax.datasets.sources import Source
 from phenojax.datasets.splits import SPLITS
 
+_FEWEST_POINTS = 5  # of a class in one plant; fewer are a slip of the mouse, and make no output
 Census = list[dict[str, Any]]  # of each source's `train` split; plain JSON
 
 
@@ -58,7 +59,8 @@ class Plants:
         for record in self.sources[number].records(split):
             counted["has_periods"] |= record.period > 0
             counted["most_points"] = max(counted["most_points"], len(record.points))
-            for id_ in np.unique(record.classes[record.classes >= 0]):
+            ids, sizes = np.unique(record.classes[record.classes >= 0], return_counts=True)
+            for id_ in ids[sizes >= _FEWEST_POINTS]:
                 numbered = bool(record.instances[record.classes == id_].any())
                 counted["labels"][str(id_)] = counted["labels"].get(str(id_), False) or numbered
             yield record

@@ -10,6 +10,7 @@ from typing import Any
 
 import joblib
 import numpy as np
+from jaxtyping import Float
 
 from phenojax import io
 from phenojax.datasets.records import Record, make_record
@@ -65,9 +66,9 @@ class Folder:
     def records(self, split: str) -> Iterator[Record]:
         for scan in self._splits[split]:
             cloud = read_labelled(scan)
+            cloud, up = _as_analyzed(scan, cloud, self._given_up(scan), self.class_table)
             if len(cloud) < MIN_POINTS:
                 raise InputError(f"{scan.path}: {len(cloud)} points; a plant needs {MIN_POINTS}")
-            up = np.array(self._given_up(scan) or _found_up(scan, cloud))
             yield make_record(cloud, up, self.class_table, split == "train", scan.period)
 
     def _given_up(self, scan: io.Scan) -> tuple[float, float, float] | None:
@@ -163,11 +164,20 @@ def source_of(settings: dict[str, Any], crop: str) -> Source:
     )
 
 
-def _found_up(scan: io.Scan, cloud: io.Cloud) -> list[float]:
+def _as_analyzed(
+    scan: io.Scan, cloud: io.Cloud, up: tuple[float, float, float] | None, table: io.ClassTable
+) -> tuple[io.Cloud, Float[np.ndarray, "3"]]:
+    """Without the pot and table, which the network is never shown; and its up direction."""
+    assert cloud.classes is not None
+    plant = np.isin(
+        cloud.classes, [id_ for id_, names in table.items() if names[0] != "background"]
+    )
+    if (up and plant.all()) or len(cloud) < MIN_POINTS:
+        return cloud, np.array(up)
     try:
-        scene = scene_of(cloud)
+        scene = scene_of(cloud, up, crop=scan.crop_box)
     except InputError as error:
         raise InputError(f"{scan.path}: {error}") from error
     if "up_doubtful" in scene.flags:
         _log.warning("%s: its up direction is a guess. Give it in the sheet's `up`", scan.path)
-    return scene.up.tolist()
+    return cloud.select(plant | ~scene.background), scene.up

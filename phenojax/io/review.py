@@ -15,7 +15,7 @@ CONFIDENCE = "scalar_class_confidence"
 # Kept with each point, so it survives copying, reordering and CloudCompare's floats.
 MODEL_LABEL = "scalar_model_label"
 
-_YES = ("yes", "y", "x", "true", "1", "1.0", "ok", "done", "reviewed")
+YES = ("yes", "y", "x", "true", "1", "1.0", "ok", "done", "reviewed")
 _NO = ("", "no", "n", "false", "0", "0.0", "na", "-")
 
 
@@ -38,10 +38,10 @@ def has_only_model_labels(cloud: Cloud) -> bool:
 
 
 def is_reviewed(file: str, cells: Mapping[str, str]) -> bool:
-    cell = next((text for name, text in cells.items() if name.lower() == REVIEWED), "")
-    if cell.lower() not in (*_YES, *_NO):
+    cell = cells.get(REVIEWED, "")
+    if cell.lower() not in (*YES, *_NO):
         raise InputError(f"{file}: its `{REVIEWED}` cell is {cell!r}. Use yes or no")
-    return cell.lower() in _YES
+    return cell.lower() in YES
 
 
 def _code(

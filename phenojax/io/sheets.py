@@ -15,7 +15,16 @@ from phenojax.io.number_rows import MISSING_VALUES
 from phenojax.io.tables import Table, read_table
 
 SCALE_COLUMNS = ("unit", "scale", "point_a", "point_b", "distance_mm", "pot_diameter_mm")
-_KNOWN_COLUMNS = ("plant", "date", "up", "split", "period", "base_offset_mm", "crop_box")
+_KNOWN_COLUMNS = (
+    "plant",
+    "date",
+    "up",
+    "split",
+    "period",
+    "base_offset_mm",
+    "crop_box",
+    "reviewed",
+)
 _SPLITS = {"train": "train", "val": "val", "test": "test"}
 _SPLITS |= {"training": "train", "validation": "val", "valid": "val", "testing": "test"}
 _PERIODS = {f"{period}{tail}": period for period in range(1, 5) for tail in ("", ".0", ",0")}

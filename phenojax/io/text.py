@@ -121,8 +121,14 @@ def _read_head(lines: list[str]) -> _Head:
                     "Decimal commas need another separator, such as a semicolon"
                 )
             names = [cell or f"column_{index}" for index, cell in enumerate(cells[:width], 1)]
-        elif len(cells) == width and delimiter and not is_comment(line) and names is None:
-            names = cells if cells != [str(index) for index in range(width)] else None
+        elif (
+            len(cells) in (width, len(sample[0]))
+            and delimiter
+            and not is_comment(line)
+            and names is None
+        ):
+            numbered = cells == [str(index) for index in range(len(cells))]
+            names = None if numbered else cells[:width]
     row_format = RowFormat(width, delimiter, decimal_comma, text_columns, count is not None)
     return _Head(start, row_format, names, count)
 

@@ -5,23 +5,22 @@ from collections.abc import Iterable
 from phenojax import io
 from phenojax.errors import InputError
 from phenojax.io.classes import class_label
-from phenojax.io.review import REVIEWED, is_reviewed
-from phenojax.results.folder import CLOUD_CLASSES, CLOUD_SHEET, ResultsFolder
+from phenojax.io.review import REVIEWED, YES, is_reviewed
+from phenojax.results.folder import CLOUD_CLASSES, CLOUD_SHEET, UNTYPED_SHEET, ResultsFolder
+from phenojax.results.records import Record
 from phenojax.results.tables import Row, unique
 
 _FRAME_COLUMNS = ("unit", "scale", "up")
 _APPLIED_COLUMNS = (*io.LAYOUT_COLUMNS, *io.SCALE_COLUMNS, "crop_box", "up")  # spent on the clouds
 
 
-def typed_rows(folder: ResultsFolder) -> dict[str, dict[str, str]]:
-    """The sheet as it stands, by each cloud's file name."""
-    if not (path := folder.path / CLOUD_SHEET).exists():
-        return {}
-    return {row["file"]: row for row in io.read_table(path, ("file",), (REVIEWED,)).rows}
-
-
 def reviewed_clouds(folder: ResultsFolder) -> set[str]:
-    return {file for file, row in typed_rows(folder).items() if is_reviewed(file, row)}
+    """A mark goes at once when its cloud is deleted, before new labels could inherit it."""
+    rows = _rows(folder, CLOUD_SHEET)
+    present = {file: row for file, row in rows.items() if (folder.path / "clouds" / file).exists()}
+    if len(present) < len(rows):
+        io.write_table(folder.path / CLOUD_SHEET, [*next(iter(rows.values()))], present.values())
+    return {file for file, row in present.items() if is_reviewed(file, row)}
 
 
 def listed_classes(folder: ResultsFolder) -> io.ClassTable:
@@ -29,33 +28,50 @@ def listed_classes(folder: ResultsFolder) -> io.ClassTable:
     return io.read_class_table(path) if path.exists() else {}
 
 
-def cloud_sheet(folder: ResultsFolder) -> tuple[list[str], list[Row]]:
-    """With scale and up recorded. What the user typed into an empty cell stays."""
-    typed, rows = typed_rows(folder), []
+def cloud_sheets(folder: ResultsFolder) -> dict[str, tuple[list[str], list[Row]]]:
+    """The sheet, with what the user typed into its empty cells; and the same without that."""
+    standing, earlier = _rows(folder, CLOUD_SHEET), _rows(folder, UNTYPED_SHEET)
+    ours, whole = [], []
     for name, record in folder.records.items():
         file = folder.cloud_file(name).name
         if not record or not folder.cloud_file(name).exists():
             continue
-        scan = record.scan
-        if record.failure or not scan.up:  # its cloud is an earlier run's
-            rows += [typed[file]] if file in typed else []
-            continue
-        row = {
-            column: cell for column, cell in scan.cells.items() if column not in _APPLIED_COLUMNS
-        }
-        if "model" in record.made_by:  # the input's mark is not about these labels
-            row = {column: cell for column, cell in row.items() if column.lower() != REVIEWED}
-        for column, cell in typed.get(file, {}).items():
-            if cell and not row.get(column) and column.lower() not in _APPLIED_COLUMNS:
-                row[column] = cell
-        units = [unit for unit, mm in io.MM_PER_UNIT.items() if mm == scan.mm_per_unit]
-        if units and scan.scale_source == "unit":
-            row["unit"] = units[0]
-        elif scan.mm_per_unit:
-            row["scale"] = f"{scan.mm_per_unit:.14f}"  # Excel would round an exponent's form
-        rows.append(row | {"file": file, "up": _spelt(scan.up)})
-    columns = (column for row in rows for column in row if column not in _FRAME_COLUMNS)
-    return unique(["file", REVIEWED, *columns, *_FRAME_COLUMNS]), rows
+        row = earlier.get(file) if record.failure else _row_of(record) | {"file": file}
+        if row:
+            typed = {
+                column: cell
+                for column, cell in standing.get(file, {}).items()
+                if cell not in ("", earlier.get(file, {}).get(column))
+                and not row.get(column)
+                and column.lower() not in _APPLIED_COLUMNS
+            }
+            ours.append(row)
+            whole.append(row | typed)
+    columns = (column for row in whole for column in row if column not in _FRAME_COLUMNS)
+    names = unique(["file", REVIEWED, *columns, *_FRAME_COLUMNS])
+    return {CLOUD_SHEET: (names, whole), UNTYPED_SHEET: (names, ours)}
+
+
+def _rows(folder: ResultsFolder, sheet: str) -> dict[str, Row]:
+    if not (path := folder.path / sheet).exists():
+        return {}
+    return {row["file"]: row for row in io.read_table(path, ("file",), (REVIEWED,)).rows}
+
+
+def _row_of(record: Record) -> Row:
+    """With scale and up recorded."""
+    scan = record.scan
+    assert scan.up
+    row = {column: cell for column, cell in scan.cells.items() if column not in _APPLIED_COLUMNS}
+    mark = row.pop(REVIEWED, "")
+    if "model" not in record.made_by and mark.lower() in YES:  # or it is not about these labels
+        row[REVIEWED] = mark
+    units = [unit for unit, mm in io.MM_PER_UNIT.items() if mm == scan.mm_per_unit]
+    if units and scan.scale_source == "unit":
+        row["unit"] = units[0]
+    elif scan.mm_per_unit:
+        row["scale"] = f"{scan.mm_per_unit:.14f}"  # Excel would round an exponent's form
+    return row | {"up": _spelt(scan.up)}
 
 
 def merged_classes(tables: Iterable[io.ClassTable]) -> io.ClassTable:

@@ -12,6 +12,7 @@ RUN_FLAGS = {
     "duplicate_scan": "An earlier row has a file with the same bytes.",
     "corrected": "Its cloud in `clouds/` was edited, and was measured as it is.",
     "reviewed": "`clouds/samples.csv` marks its cloud as reviewed, so it was measured as it is.",
+    "scan_missing": "The scan's file is gone. The row is that of an earlier run.",
     "scan_changed": "The scan has changed since its cloud was corrected or reviewed. Delete the "
     "cloud to label the new scan.",
 }

@@ -17,6 +17,7 @@ from phenojax.results.roster import enrol, write_roster
 
 RUN = "run.json"
 CLOUD_SHEET, CLOUD_CLASSES = f"clouds/{io.SHEET_NAME}", "clouds/classes.csv"
+UNTYPED_SHEET = "records/samples.csv"  # the clouds' sheet without what the user typed into it
 _TABLES = (
     "plants",
     "organs",
@@ -26,7 +27,14 @@ _TABLES = (
     "miappe_variables",
     "brapi_observations",
 )
-_OUTPUTS = (*(f"{name}.csv" for name in _TABLES), "report.html", RUN, CLOUD_SHEET, CLOUD_CLASSES)
+_OUTPUTS = (
+    *(f"{name}.csv" for name in _TABLES),
+    "report.html",
+    RUN,
+    CLOUD_SHEET,
+    CLOUD_CLASSES,
+    UNTYPED_SHEET,
+)
 _RECORDS, _DRAFTS = "records", ".drafts"
 
 
@@ -37,6 +45,12 @@ class ResultsFolder:
         roster, names = enrol(roster_file, scans, self._had_bytes_of)
         self.scans = dict(zip(names, scans, strict=True))  # this run's
         self.records = {name: read_record(self.record_file(name)) for name in roster}
+        for name, (place, _, _) in list(roster.items()):
+            # All that is left of a mistyped name, or of a bad file that was taken away.
+            if not (name in self.scans or (path / place).exists() or self._has_result(name)):
+                self.record_file(name).unlink(missing_ok=True)
+                del roster[name], self.records[name]
+        self.crop_boxes = {name: box for name, (_, box, _) in roster.items()}
         self._refuse_overwriting(ours=roster_file.exists())
         write_roster(roster_file, roster)
         shutil.rmtree(path / _DRAFTS, ignore_errors=True)
@@ -70,30 +84,29 @@ class ResultsFolder:
         """The record comes first: a kill must not leave a cloud of ours that looks corrected."""
         earlier = self.records[name]
         written = earlier.written if earlier else ()
+        if draft and self.is_edited(name):
+            failure = f"{self.cloud_file(name)}: it was edited during the run. Run again"
+            record = Record(record.scan, record.made_by, record.class_table, failure=failure)
+            organs, draft = [], None
         if draft and record.cloud:
-            if self.is_edited(name):
-                failure = f"{self.cloud_file(name)}: it was edited during the run. Run again"
-                return self.keep(
-                    name,
-                    Record(record.scan, record.made_by, record.class_table, failure=failure),
-                    [],
-                )
             written = list(dict.fromkeys([*written, record.cloud.digest]))
+        if record.failure and earlier and written:  # the cloud is still the earlier one
+            kept = ("made_by", "class_table", "added_classes", "source", "cloud")
+            record = replace(record, **{key: getattr(earlier, key) for key in kept})
         self.records[name] = record = replace(record, written=written)
         write_record(self.record_file(name), record, organs)
         if draft:
             draft.replace(self.cloud_file(name))
-        return None
 
     def replace_outputs(self, drafts: Path) -> None:
         """Puts the files under `drafts` in place: all of them, or none."""
         names = [name for name in _OUTPUTS if (drafts / name).exists()]
         earlier = self.drafts / "earlier"
-        (earlier / "clouds").mkdir(parents=True)
         done = []
         try:
             for name in names:
                 if (self.path / name).exists():
+                    (earlier / name).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copy2(self.path / name, earlier / name)
             for name in names:
                 (drafts / name).replace(self.path / name)
@@ -109,6 +122,10 @@ class ResultsFolder:
                 "another program, close it. The earlier tables stand, and running again will "
                 "only rewrite them"
             ) from error
+
+    def _has_result(self, name: str) -> bool:
+        record = self.records[name]
+        return bool(record and (not record.failure or self.cloud_file(name).exists()))
 
     def _had_bytes_of(self, name: str, scan: io.Scan) -> bool:
         record, stamp = read_record(self.record_file(name)), stamp_of(scan.path)

@@ -7,8 +7,8 @@ from phenojax import io
 from phenojax.errors import InputError
 from phenojax.io.classes import CLASS_NAMES
 from phenojax.results import publishing
-from phenojax.results.clouds import cloud_sheet, listed_classes, merged_classes
-from phenojax.results.folder import CLOUD_SHEET, RUN, ResultsFolder
+from phenojax.results.clouds import cloud_sheets, listed_classes, merged_classes
+from phenojax.results.folder import RUN, ResultsFolder
 from phenojax.results.records import FORMAT_VERSION
 from phenojax.results.report import write_report
 from phenojax.results.tables import Results, Row, internode_table, sheet_columns, tabulate
@@ -40,7 +40,7 @@ def write_outputs(
         "internodes.csv": internode_table(folder),
         "miappe_variables.csv": publishing.miappe_variables(crop, made_by["methods"]),
         "brapi_observations.csv": publishing.brapi_observations(results.plants, results.series),
-        CLOUD_SHEET: cloud_sheet(folder),
+        **cloud_sheets(folder),
     }
     if group_by:
         tables["groups.csv"] = publishing.group_summary(
@@ -49,8 +49,11 @@ def write_outputs(
     drafts = folder.drafts / "outputs"
     for name, (table_columns, rows) in tables.items():
         io.write_table(drafts / name, table_columns, rows)
-    added = {id_: names for id_, names in listed_classes(folder).items() if id_ >= len(CLASS_NAMES)}
-    io.write_class_table(drafts / "clouds", added | merged_classes(r.class_table for r in records))
+    added = {id_: names for record in records for id_, names in record.added_classes.items()}
+    added |= {id_: n for id_, n in listed_classes(folder).items() if id_ >= len(CLASS_NAMES)}
+    given = merged_classes(record.class_table for record in records if record.written)
+    if added or given:
+        io.write_class_table(drafts / "clouds", added | given)
 
     others = {json.dumps(record.made_by) for record in records if record.made_by != made_by}
     run = {"format_version": FORMAT_VERSION} | made_by | settings | {"group_by": group_by}

@@ -16,7 +16,16 @@ from phenojax.io.stamps import Stamp
 FORMAT_VERSION = 1
 Row = dict[str, Any]
 
-_SCAN_FIELDS = ("file", "cells", "plant", "mm_per_unit", "scale_source", "period", "base_offset_mm")
+_SCAN_FIELDS = (
+    "file",
+    "cells",
+    "plant",
+    "mm_per_unit",
+    "scale_source",
+    "period",
+    "base_offset_mm",
+    "pot_diameter_mm",
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,7 @@ class Record:
     scan: io.Scan  # with the up direction and the scale that were used
     made_by: Row  # the command, version, model and methods
     class_table: io.ClassTable
+    added_classes: io.ClassTable = field(default_factory=dict)  # by the user, in its cloud
     signature: str = ""  # of all the settings that its result depends on
     source: Stamp | None = None  # the input
     cloud: Stamp | None = None  # the labelled cloud that was measured
@@ -55,7 +65,8 @@ def read_record(path: Path) -> Record | None:
     scan["date"] = scan["date"] and datetime.date.fromisoformat(scan["date"])
     scan["up"] = scan["up"] and tuple(scan["up"])
     entries["scan"] = io.Scan(Path(scan["file"]), **scan)
-    entries["class_table"] = {int(id_): tuple(n) for id_, n in entries["class_table"].items()}
+    for key in ("class_table", "added_classes"):
+        entries[key] = {int(id_): tuple(names) for id_, names in entries[key].items()}
     entries |= {key: entries[key] and Stamp(*entries[key]) for key in ("source", "cloud")}
     return Record(**entries)
 

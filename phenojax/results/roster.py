@@ -26,6 +26,10 @@ def enrol(
     for name, (place, box, _) in roster.items():
         if not (folder / place).exists():
             gone.setdefault((Path(place).name, box), []).append(name)
+    recropped: dict[str, list[str]] = {}  # rows that this run gives another crop box
+    for key in sorted(known.keys() - set(keys)):
+        if (folder / key[0]).exists():
+            recropped.setdefault(key[0], []).append(known[key])
     taken = {name.casefold() for name in roster}
     reserved = {scan.path.stem.casefold() for scan in scans}
     names: list[str] = []
@@ -34,6 +38,8 @@ def enrol(
         name = known.get(key) or next((each for each in moved if is_same(each, scan)), "")
         if name in moved:
             moved.remove(name)
+        if not name and recropped.get(key[0]):
+            name = recropped[key[0]].pop(0)
         names.append(name or _free_name(scan.path.stem, taken, reserved))
     # Earlier scans keep their places; those of this run fill theirs in the order given.
     ours, in_turn = dict(zip(names, keys, strict=True)), iter(names)

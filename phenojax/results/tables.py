@@ -44,10 +44,14 @@ def tabulate(folder: ResultsFolder, made_by: Row) -> tuple[Results, list[list[st
     records = {name: record for name, record in folder.records.items() if record}
     renamed = sheet_columns(records.values())
     plants, organs = [], []
+    first_with: dict[tuple[str, str], str] = {}
     for name, record in records.items():
         scan, flags = record.scan, list(record.flags)
-        if name in folder.scans and folder.scans[name].duplicate_of:
-            flags.append("duplicate_scan")
+        if record.source and not record.failure:
+            if first_with.setdefault((record.source.digest, folder.crop_boxes[name]), name) != name:
+                flags.append("duplicate_scan")
+            if name in folder.scans and not folder.scans[name].path.exists():
+                flags.append("scan_missing")
         if record.made_by != made_by and not record.failure:
             flags.append("earlier_settings")
         cloud = "" if record.failure else f"clouds/{name}.ply"

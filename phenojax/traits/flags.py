@@ -4,6 +4,8 @@ PLANT_FLAGS = {
     "no_scale": "The scan's unit is unknown, so only counts and angles are given.",
     "no_plant": "Fewer than ten points are labelled as plant.",
     "partly_labelled": "Over 2% of the points have no class. They are left out of every trait.",
+    "unlabelled_parts": "Whole parts of the scan have no class, so only single organs are "
+    "measured. Label them, as background if they are no part of the plant.",
     "uncounted_classes": "The labels lack a counted class or merge it with another. Its count is "
     "empty.",
     "ungrouped_points": "Much of a counted class belongs to no organ. If all of it, the count is "

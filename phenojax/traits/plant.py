@@ -10,6 +10,7 @@ from jaxtyping import Float, Int
 from phenojax.geometry.strays import body_mask
 from phenojax.io.classes import COUNTED_CLASSES, ClassTable
 from phenojax.traits.canopy import canopy_traits
+from phenojax.traits.gaps import has_unlabelled_part
 from phenojax.traits.methods import with_defaults
 from phenojax.traits.organs import Organ, measure_organs
 from phenojax.traits.stems import StemTraits, measure_stems
@@ -73,6 +74,11 @@ def measure_plant(
     flags = [] if scaled else ["no_scale"]
     if len(points) - sum(map(len, rows_of.values())) > _FLAGGED_UNLABELLED_SHARE * size:
         flags.append("partly_labelled")
+    labelled = np.zeros(len(points), bool)
+    for rows in rows_of.values():
+        labelled[rows] = True
+    if incomplete := has_unlabelled_part(points, labelled, size):
+        flags.append("unlabelled_parts")
 
     organs: list[Organ] = []
     ungrouped = []
@@ -128,9 +134,11 @@ def measure_plant(
         plant |= canopy
         flags += [] if canopy else ["flat_plant"]
     plant = {name: plant[name] for name in PLANT_COLUMNS if name in plant}
+    internodes = stems.internode_lengths if scaled else None
+    if incomplete:
+        plant, internodes = {}, None
     if not scaled:
         plant, organs = _without_lengths(plant), [_without_lengths(organ) for organ in organs]
-    internodes = stems.internode_lengths if scaled else None
     internodes_mm = [] if internodes is None else internodes.tolist()
     return Measurements(plant, organs, list(dict.fromkeys(flags)), drawing, internodes_mm)
 

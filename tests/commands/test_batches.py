@@ -143,6 +143,72 @@ def test_a_full_disk_or_an_open_table_leaves_the_earlier_tables(scans, tmp_path,
     assert tables(out) == tables(tmp_path / "fresh") != before
 
 
+def relabelled(path, new_class, where):
+    cloud = io.read(path)
+    io.write_ply(path, replace(cloud, classes=np.where(where(cloud), new_class, cloud.classes)))
+
+
+def test_added_classes_keep_their_ids_and_can_be_renamed(scans, tmp_path):
+    out = tmp_path / "out"
+    phenojax.measure(scans, out)
+    relabelled(out / "clouds" / "toy_0.ply", 8, lambda cloud: cloud.instances == 1)
+    relabelled(out / "clouds" / "toy_1.ply", 9, lambda cloud: cloud.instances == 1)
+    for name in ("tendrl", "tendril"):
+        table = TOY_CLASSES | {8: (name,), 9: ("nodule",)}
+        io.write_class_table(out / "clouds", table)
+        organs = phenojax.measure(scans, out).organs
+        assert [row["organ"] for row in organs if row["instance"] == 1] == [name, "nodule", "leaf"]
+        assert io.read_class_table(out / "clouds" / "classes.csv") == table
+
+
+def test_archived_scans_keep_their_rows_and_a_mended_typo_leaves_none(scans, tmp_path):
+    edit_sheet(scans / "samples.csv", 0, file="toy0.ply")
+    assert len(phenojax.measure(scans, tmp_path / "out").failed) == 1
+    edit_sheet(scans / "samples.csv", 0, file="toy_0.ply")
+    (scans / "toy_1.ply").unlink()
+    plants = {row["file"]: row for row in phenojax.measure(scans, tmp_path / "out").plants}
+    assert [row["leaf_count"] for row in plants.values()] == [LEAVES] * 3
+    assert "scan_missing" in plants["toy_1.ply"]["flags"]
+
+
+def test_another_crop_box_replaces_the_row_and_a_copy_is_flagged(scans, tmp_path):
+    for top in (150, 400):
+        box = f"-99,-99,-1,99,99,{top}"
+        results = phenojax.measure(scans / "toy_0.ply", tmp_path / "out", up="z", crop_box=box)
+    assert [row["leaf_count"] for row in results.plants] == [LEAVES]
+    copy = shutil.copy(scans / "toy_0.ply", tmp_path)
+    plants = phenojax.measure(copy, tmp_path / "out", up="z", crop_box=box).plants
+    assert ["duplicate_scan" in row["flags"] for row in plants] == [False, True]
+
+
+def test_only_what_the_user_typed_stays_in_the_clouds_sheet(scans, toy_model, tmp_path):
+    out, sheet = tmp_path / "out", tmp_path / "out" / "clouds" / "samples.csv"
+    edit_sheet(scans / "samples.csv", 0, **{"Reviewed?": "JS"})
+    phenojax.analyze(scans, toy_model, out)
+    for row in (1, 2):
+        edit_sheet(sheet, row, reviewed="yes")
+    (out / "clouds" / "toy_1.ply").unlink()
+    edit_sheet(scans / "samples.csv", 0, split="")
+    phenojax.analyze(scans, toy_model, out)
+    cells = [(row["split"], row["reviewed"]) for row in io.read_table(sheet).rows]
+    assert cells == [("", ""), ("train", ""), ("train", "yes")]
+    with pytest.raises(InputError, match="the results of `analyze`"):
+        phenojax.measure(scans, out)
+
+
+def test_the_scale_outlives_a_pot_that_the_user_cut_away(tmp_path):
+    scans = phenojax.simulate("soybean", 1, 3, tmp_path / "scans", "mature", 40_000, pot=True)
+    (scan,) = scans.glob("*.ply")
+    (first,) = phenojax.measure(scan, tmp_path / "out", pot_diameter=200).plants
+    cloud = io.read(tmp_path / "out" / first["cloud"])
+    io.write_ply(tmp_path / "out" / first["cloud"], cloud.select(cloud.classes != 7))
+    for diameter in (200, 400):
+        (row,) = phenojax.measure(scan, tmp_path / "out", pot_diameter=diameter).plants
+        assert row["plant_height_mm"] == pytest.approx(
+            first["plant_height_mm"] * diameter / 200, rel=0.01
+        )
+
+
 def test_a_second_run_in_the_same_folder_is_refused(scans, tmp_path):
     with opened_results(tmp_path / "out", []), pytest.raises(InputError, match="another run"):
         phenojax.measure(scans, tmp_path / "out")
@@ -160,9 +226,13 @@ def test_groups_follow_later_runs(scans, tmp_path):
 
 def test_a_crashed_worker_fails_one_scan(scans, tmp_path):
     def label(scan):
-        return os._exit(1) if scan.file == "toy_1.ply" else FileLabels(TOY_CLASSES, {})(scan)
+        return os._exit(1) if scan.file == "toy_1.ply" else FileLabels(TOY_CLASSES)(scan)
 
-    plants = Run.of(scans, workers=2).into(tmp_path / "out", label, TOY_CLASSES, {}).plants
+    plants = (
+        Run.of(scans, workers=2)
+        .into(tmp_path / "out", label, TOY_CLASSES, {"command": "measure"})
+        .plants
+    )
     assert [row["status"] for row in plants] == ["ok", "failed", "ok"]
     assert "toy_1.ply: its worker crashed" in plants[1]["message"]
 

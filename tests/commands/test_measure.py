@@ -103,3 +103,23 @@ def test_each_internode_is_listed(tmp_path):
     assert len(lengths) == plant["node_count"] - 1
     truth = io.read_table(scans / "truth_plants.csv").numbers("internode_length_mm")[0]
     assert np.mean(lengths) == pytest.approx(truth, rel=0.15)
+
+
+def test_unlabelled_parts_leave_totals_empty_but_scattered_points_do_not(tmp_path):
+    plant = toy_plant(0)
+    gaps = {"bolls": plant.classes == 4, "scattered": np.arange(len(plant)) % 10 == 0}
+    for name, gap in gaps.items():
+        io.write_ply(
+            tmp_path / "in" / f"{name}.ply",
+            replace(plant, classes=np.where(gap, -1, plant.classes)),
+        )
+    bolls, scattered = phenojax.measure(tmp_path / "in", tmp_path / "out", up="z").plants
+    assert "boll_count" not in bolls and "unlabelled_parts" in bolls["flags"]
+    assert (scattered["leaf_count"], scattered["boll_count"]) == (LEAVES, BOLLS)
+
+
+def test_a_sheet_of_numbers_with_an_empty_last_column_is_no_cloud(scans, tmp_path):
+    (scans / "trial.csv").write_text("file,plant,rep,block,scale,notes\ntoy_0.ply,P1,1,2,1.0,\n")
+    assert (
+        phenojax.measure(scans / "trial.csv", tmp_path / "out", up="z").plants[0]["plant"] == "P1"
+    )

@@ -62,3 +62,11 @@ def test_finetuning_needs_a_model_and_data(toy_folder, tmp_path):
         phenojax.train("finetune", tmp_path, {"data.path": toy_folder})
     with pytest.raises(InputError, match="needs a labelled folder"):
         phenojax.train("finetune", tmp_path, {"init": "cotton"})
+
+
+def test_training_sees_the_plant_without_its_pot(tmp_path):
+    scans = phenojax.simulate("soybean", 1, 3, tmp_path, "mature", 30_000, pot=True)
+    (record,) = Folder(str(scans)).records("train")
+    classes = io.read(next(scans.glob("*.ply"))).classes
+    assert (classes == 7).mean() > 0.3 and (record.classes == 7).mean() < 0.03
+    assert (record.classes != 7).sum() >= 0.99 * (classes != 7).sum()

@@ -18,6 +18,7 @@ _MINOR = {
     "partly_labelled",
     "poor_organ_fits",
     "poor_stem_fit",
+    "scan_missing",
     "sparse_organs",
     "sparse_stem",
     "stem_gaps",
