@@ -18,6 +18,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from scipy.spatial import KDTree
+
 import phenojax
 from phenojax import io
 from phenojax.allocator import keep_freed_memory
@@ -53,10 +55,10 @@ def open3d_clean_up(path: Path) -> float:
 
     points = io.read(path).points
     cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points))
-    radius = 4 * point_spacing(points)
+    radius = 2 * point_spacing(points)
 
     def clean_up() -> None:
-        kept, _ = cloud.remove_radius_outlier(16, radius)
+        kept, _ = cloud.remove_radius_outlier(3, radius)
         kept, _ = kept.remove_statistical_outlier(20, 2.0)
         kept.estimate_normals(open3d.geometry.KDTreeSearchParamKNN(30))
 
@@ -64,8 +66,10 @@ def open3d_clean_up(path: Path) -> float:
 
 
 def write_scan(path: Path, seed: int, points: int) -> Path:
+    """Neighbours lie together in the file. Shuffled points would slow Open3D several times."""
     size = points - seed * points // 100
-    io.write_ply(path, simulate_plant("cotton", seed, stage="boll", points=size, pot=True).cloud)
+    cloud = simulate_plant("cotton", seed, stage="boll", points=size, pot=True).cloud
+    io.write_ply(path, cloud.select(KDTree(cloud.points, balanced_tree=False).indices))
     return path
 
 

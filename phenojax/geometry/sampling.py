@@ -60,9 +60,8 @@ def support_points(
 ) -> tuple[Float[np.ndarray, "support 3"], Int[np.ndarray, " points"]]:
     """Distinct points that stand for the scan, about `enough` at most, and each point's.
 
-    They are in plant radii, and in an order that does not depend on the scan's.
+    `points` are in plant radii. The support's order does not depend on theirs.
     """
-    points = in_plant_radii(points)
     dense = voxel_count(points, _SAME_POINT) > 1.5 * enough
     size = voxel_size_for(points, enough) if dense else _SAME_POINT
     support, voxel = voxel_means(points, max(size, _SAME_POINT))

@@ -18,6 +18,7 @@ class EdgeGrouping:
     fragment_area: float = 2.5  # a group with fewer points than this x radius^2 is a fragment
     min_points: int = 3
     min_class_probability: float = 0.75  # a less certain group is not counted
+    bud_odds: float = 1.0  # favours a bud over a flower or a boll when a fruit is named
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,8 @@ def save_model(model: Model, folder: str | Path) -> None:
     # Host arrays carry no device layout, so the export opens on any machine.
     arrays = model.weights | ({} if model.known is None else {_KNOWN: model.known})
     _checkpointer().save(draft / WEIGHTS, jax.tree.map(np.asarray, arrays))
+    for marker in draft.rglob("commit_success.txt"):
+        marker.write_bytes(b"")  # Orbax notes the folder's full path, and exports get passed on
     if model.period_model:
         save_model(model.period_model, draft / PERIOD_MODEL)
     (draft / CARD).write_text(model.card.to_json(model.weights_digest()), encoding="utf-8")

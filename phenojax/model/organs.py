@@ -10,6 +10,7 @@ from phenojax.grouping.edges import EdgeGrouping, OrganCues, group_by_edges, org
 from phenojax.grouping.geometric import group_organs
 from phenojax.grouping.proposals import suppress
 from phenojax.io import UNLABELLED
+from phenojax.io.classes import BUD
 from phenojax.model.card import Card
 from phenojax.model.votes import Ballot, Vote
 from phenojax.nn.organ_head import OrganOutputs
@@ -44,7 +45,8 @@ def label_support(
         pooled = np.where(
             instances[:, None], group_means(probabilities, instances)[instances], probabilities
         )
-        output = np.where(fruit[kind], (pooled * fruit).argmax(1), kind)
+        odds = np.where(ids == BUD, card.grouping.bud_odds, 1)
+        output = np.where(fruit[kind], (pooled * fruit * odds).argmax(1), kind)
     certainty = np.take_along_axis(probabilities, output[:, None], 1)[:, 0]
     if method != "none":
         rest = np.where(taught[output], UNLABELLED, ids[output])

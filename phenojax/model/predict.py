@@ -13,6 +13,7 @@ from jaxtyping import Float
 from phenojax.grouping.choices import check_grouping
 from phenojax.io import UNLABELLED
 from phenojax.io.labels import Labels
+from phenojax.model.borders import label_sources
 from phenojax.model.card import Card
 from phenojax.model.familiarity import strangeness
 from phenojax.model.inputs import period_code
@@ -89,8 +90,8 @@ class Model:
             return Labels(unlabelled, 0 * unlabelled, np.zeros(1), period, None, strange)
 
         classes, instances, scores, certainty = label_support(ballot, self.card, method)
-        voxel = ballot.voxel
-        return Labels(classes[voxel], instances[voxel], scores, period, certainty[voxel], strange)
+        rows = label_sources(ballot)
+        return Labels(classes[rows], instances[rows], scores, period, certainty[rows], strange)
 
     def vote(
         self, points: Float[np.ndarray, "points 3"], period: Float[np.ndarray, "1 4"] | None = None

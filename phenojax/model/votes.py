@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 from phenojax import ops
 from phenojax.errors import InputError
 from phenojax.geometry.neighbours import nearest
-from phenojax.geometry.sampling import MIN_POINTS, support_points
+from phenojax.geometry.sampling import MIN_POINTS, in_plant_radii, support_points
 from phenojax.io.classes import BACKGROUND
 from phenojax.model.card import Card
 from phenojax.model.inputs import Inputs, joined, network_inputs
@@ -38,6 +38,7 @@ class Vote(NamedTuple):
 class Ballot(NamedTuple):
     """What all the samples say."""
 
+    points: Float[np.ndarray, "points 3"]  # in plant radii, as is the support
     support: Float[np.ndarray, "support 3"]
     voxel: Int[np.ndarray, " points"]  # each point's support point
     probabilities: Float[np.ndarray, "support classes"]
@@ -69,6 +70,7 @@ def hold_vote(
     sampling = card.sampling
     if len(points) < MIN_POINTS:
         raise _too_few(len(points))
+    points = in_plant_radii(points)
     support, voxel = support_points(points, sampling.support)
     if len(support) < MIN_POINTS:
         raise _too_few(len(support))
@@ -100,7 +102,9 @@ def hold_vote(
         carried[filtered] = [each.id == BACKGROUND for each in card.classes]
     periods = [each.period for each in votes if each.period is not None]
     mean_period = np.mean(periods, axis=0) if periods else None
-    return Ballot(support, voxel, carried, mean_period, votes[0].summary, votes[np.argmax(sizes)])
+    return Ballot(
+        points, support, voxel, carried, mean_period, votes[0].summary, votes[np.argmax(sizes)]
+    )
 
 
 def poses(count: int) -> Float[np.ndarray, "count 3 3"]:
