@@ -27,6 +27,7 @@ from phenojax.model.card import read_card
 from phenojax.results.tables import Results
 
 REAL = {"cotton": "cotton-bolls", "soybean": "soybean-season", "seedling": "seedlings"}
+CLEAN_SCANNER = {"scanner": "ideal", "scanner_settings": {"noise_mm": 0.15}}
 ABOUT_30 = range(20, 41)
 
 
@@ -99,8 +100,10 @@ class Bench:
         pods = np.mean([row.get("pod_count", 0) for row in results.plants])
         print(f"bare stems: {np.isin(classes, (1, 2)).mean():.2%} stem, {pods:.2f} pods a plant")
 
-    def simulated(self, crop: str, count: int, **settings: object) -> tuple[Path, Results]:
-        scans = self.work / f"{crop}_{self.seed}_{count}_{self.points}"
+    def simulated(
+        self, crop: str, count: int, name: str, **settings: object
+    ) -> tuple[Path, Results]:
+        scans = self.work / f"{crop}_{name}_{self.seed}_{count}_{self.points}"
         if not scans.exists():
             raw = {"points": self.points, "pot": True, "pose": "random"}
             phenojax.simulate(crop, count, self.seed, scans, **raw | settings)
@@ -111,7 +114,14 @@ class Bench:
         )
 
     def pods(self) -> None:
-        scans, results = self.simulated("soybean", self.count, stage="mature")
+        """With the simulator's own scanners, and with a clean one of 0.15 mm noise."""
+        for name, scanner in (("default", {}), ("clean", CLEAN_SCANNER)):
+            scans, results = self.simulated("soybean", self.count, name, stage="mature", **scanner)
+            self.score_pods(f"{name} scanners", scans, results)
+            true = phenojax.measure(scans, self.work / f"{scans.name}_true")
+            self.score_pods(f"{name} scanners, given true labels", scans, true)
+
+    def score_pods(self, title: str, scans: Path, results: Results) -> None:
         true_organs = {(r["file"], r["instance"]): r for r in rows_of(scans / "truth_organs.csv")}
         scores, errors = LabelScores(STANDARD_CLASSES, STANDARD_CLASSES), defaultdict(list)
         plants = zip(rows_of(scans / "truth_plants.csv"), compared(results, scans), strict=True)
@@ -123,22 +133,22 @@ class Bench:
             )
             for trait in ("plant_height_mm", "main_stem_length_mm", "stem_diameter_mm"):
                 errors[trait] += [row[trait] - float(plant[trait])] if trait in row else []
+            sizes = np.bincount(truth.instances)
             for instance, organ in organs.items():
-                mine = found.instances == instance
                 if organ["organ"] == "pod" and "length_mm" in organ:
-                    match = np.bincount(truth.instances[mine]).argmax()
-                    theirs = truth.instances == match
-                    if match and (mine & theirs).sum() > (mine | theirs).sum() / 2:
+                    shared = np.bincount(truth.instances[found.instances == instance])
+                    match = shared.argmax()
+                    if match and 3 * shared[match] > shared.sum() + sizes[match]:  # IoU over 0.5
                         for trait in ("length_mm", "width_mm"):
                             true = float(true_organs[row["file"], str(match)][trait])
                             errors[f"pod {trait}"].append(organ[trait] - true)
-        print(f"simulated mature soybean\n{format_scores(scores.summary())}")
+        print(f"simulated mature soybean, {title}\n{format_scores(scores.summary())}")
         for name, each in sorted(errors.items()):
             spread = f"RMSE {rmse(each):.2f}, median error {np.median(np.abs(each)):.2f}"
             print(f"{name}: n {len(each)}, {spread}, bias {np.mean(each):+.2f}")
 
     def seasons(self) -> None:
-        scans, results = self.simulated("cotton", max(1, self.count // 5), dates=10)
+        scans, results = self.simulated("cotton", max(1, self.count // 5), "seasons", dates=10)
         scores, periods = (
             LabelScores(STANDARD_CLASSES, STANDARD_CLASSES),
             rows_of(scans / "truth_plants.csv"),

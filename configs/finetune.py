@@ -15,5 +15,5 @@ def get_config() -> ConfigDict:
     config.inherit = True
     config.data.cache = "memory"
     config.data.make_val = False  # few plants are labelled, and the last weights are kept
-    config.train.update(steps=600, minutes=4.0, learning_rate=2e-3, validations=1)
+    config.train.update(steps=1500, minutes=3.5, learning_rate=2e-3, validations=1)
     return config

@@ -80,7 +80,7 @@ class PlantsInMemory(Plants):
             self._splits[split] = [list(self.counted_records(each, split)) for each in numbers]
 
     def plants(self, split: str) -> list[Any]:
-        return self._splits[split]
+        return list(self._splits[split])
 
     def census(self) -> Census:
         return self._census

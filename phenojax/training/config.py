@@ -53,6 +53,7 @@ def default_config(dataset: str) -> ConfigDict:
             "seed": 0,
             "init": "",
             "inherit": False,
+            "teacher": "",
             "data": {
                 "dataset": dataset,
                 "path": "",

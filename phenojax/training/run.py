@@ -34,10 +34,17 @@ from phenojax.training.scoring import (
 )
 from phenojax.training.setup import card_of, dataset_of
 from phenojax.training.step import initial_state, make_optimizer, make_step
+from phenojax.training.teacher import split_by_teacher
 from phenojax.training.workdir import Workdir
 
 _log = logging.getLogger(__name__)
-_MAY_CHANGE = ("init", "data.path", "data.cache", "train.checkpoint_seconds")  # on resuming
+_MAY_CHANGE = (
+    "init",
+    "teacher",
+    "data.path",
+    "data.cache",
+    "train.checkpoint_seconds",
+)  # on resuming
 _LEAST_BUDGET = 2048
 
 
@@ -71,12 +78,15 @@ def train(
     if config.inherit and not config.init:
         raise InputError("config key init: give the model to start from, as --config.init=cotton")
     dataset = dataset_of(config.data)
-    init = None
-    if config.init:
-        init = _model_named(config.init, workdir / "init", {"data.cache": config.data.cache})
+    init, teacher = (
+        _model_named(name, workdir / key, {"data.cache": config.data.cache}) if name else None
+        for key, name in (("init", config.init), ("teacher", config.teacher))
+    )
+    if init:
         config = with_overrides(inheriting(loaded, init.card), overrides or {})
     settings = {key: value for key, value in flattened(config).items() if key not in _MAY_CHANGE}
     digests = {"data_digest": dataset.digest, "init_digest": init and init.digest()}
+    digests["teacher_digest"] = teacher and teacher.digest()
     folder = Workdir(workdir, settings | digests)
     if devices.is_first_host():
         dataset.prepare()
@@ -86,7 +96,7 @@ def train(
 
     card = card_of(config, dataset, init.card if init else None)
     model = Model(card, None, _period_model(config, dataset, workdir, init))
-    weights, progress = _fit(model, init, dataset, config, folder, began)
+    weights, progress = _fit(model, init, teacher, dataset, config, folder, began)
     if devices.is_first_host():
         model = model.replace(card, weights)
         model.known = known_plants(model, dataset)
@@ -103,6 +113,7 @@ def train(
 def _fit(
     model: Model,
     init: Model | None,
+    teacher: Model | None,
     dataset: Plants,
     config: ConfigDict,
     folder: Workdir,
@@ -120,6 +131,10 @@ def _fit(
         Teaching(source.class_table, budget, source.unmarked)
         for source, budget in zip(dataset.sources, budgets, strict=True)
     ]
+    for number, each in enumerate(teaching):
+        if teacher:
+            plants[number], table = split_by_teacher(teacher, plants[number], each.class_table)
+            teaching[number] = each._replace(class_table=table)
     outputs = {output.id: output.names for output in card.classes}
     augmentation = Augmentation(**config.augmentation)
     maker = ExampleMaker(model.network, card.sampling, teaching, outputs, augmentation)

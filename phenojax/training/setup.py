@@ -71,7 +71,11 @@ def card_of(config: ConfigDict, dataset: Plants, init: Card | None = None) -> Ca
         | {"scans": {split: source.count(split) for split in SPLITS}}
         for source in dataset.sources
     ]
-    earlier = [each | {"earlier": True} for each in init.training_data] if init else []
+    earlier = [
+        each | {"earlier": True}
+        for each in (init.training_data if init else ())
+        if each not in sources
+    ]
     crop = config.data.dataset if config.data.dataset in CROPS else "any"
     return Card(
         crop=inherited.crop if inherited else crop,

@@ -16,6 +16,11 @@ from phenojax.training.schedule import Progress
 
 FORMAT_VERSION = 1
 _SETTINGS = "settings.json"
+_DIGESTS = {
+    "data_digest": "the data (scans, labels or sheet)",
+    "init_digest": "the model that it starts from",
+    "teacher_digest": "the teacher",
+}
 
 
 class Workdir:
@@ -90,11 +95,7 @@ class Workdir:
         except (OSError, ValueError) as error:
             raise InputError(f"{self.path}: cannot read its {_SETTINGS}. {advice}") from error
         changes = [
-            "the data (scans, labels or sheet)"
-            if key == "data_digest"
-            else "the model that it starts from"
-            if key == "init_digest"
-            else f"{key} (was {earlier.get(key)}, now {settings.get(key)})"
+            _DIGESTS.get(key) or f"{key} (was {earlier.get(key)}, now {settings.get(key)})"
             for key in settings | earlier
             if earlier.get(key) != settings.get(key)
         ]

@@ -68,3 +68,13 @@ def test_real_cotton_stays_accurate(models, shared):
         phenojax.evaluate(shared / "data" / "cotton-bolls", models["cotton"], split="val")["miou"]
         > 95
     )
+
+
+def test_real_soybeans_bear_pods_late_in_the_season_and_not_before(models, shared):
+    """Their labels merge pods with stems, which must not have erased them."""
+    shares = []
+    for date in ("20190624", "20190826"):
+        cloud = phenojax.read(shared / "data" / "soybean-season" / f"{date}_DN252.ply")
+        classes = models["soybean"].predict(cloud.points[:, [2, 0, 1]]).classes
+        shares.append((classes[cloud.classes == 1] == 6).mean())
+    assert shares[0] < 0.02 and shares[1] > 0.25

@@ -3,10 +3,13 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from phenojax.datasets.records import Record
 from phenojax.nn.organ_head import OrganOutputs
 from phenojax.nn.pointgroup import Proposals
 from phenojax.training.losses import class_losses, organ_losses, proposal_losses
 from phenojax.training.schedule import Progress
+from phenojax.training.teacher import split_by_teacher
+from toy_plants import toy_plant
 
 
 def test_a_merged_label_sums_probabilities_and_a_missing_one_teaches_nothing():
@@ -61,3 +64,15 @@ def test_a_slow_machine_ends_the_whole_schedule_on_time(step_seconds, steps):
         progress.advance(progress.steps_left(1000, minutes=1))
         progress.seconds = progress.stepping_seconds = progress.step * step_seconds
     assert abs(progress.step - steps) <= 1
+
+
+def test_a_teacher_splits_merged_labels_and_never_contradicts_them(toy_model):
+    plant = toy_plant(12)
+    table = {0: ("leaf",), 1: ("stem", "main_stem", "boll")}
+    merged = np.minimum(plant.classes, 1)
+    merged[plant.instances == 1] = 1  # a leaf that was labelled as stem
+    record = Record(plant.points, merged, plant.instances)
+    (taught,), names = split_by_teacher(toy_model, [record], table)
+    named = np.array([names[id_][0] for id_ in taught.classes])
+    assert (named[plant.classes == 4] == "boll").mean() > 0.95
+    np.testing.assert_array_equal(named == "leaf", merged == 0)

@@ -1,0 +1,52 @@
+"""`cotton` fine-tuned on ten real tomato scans, against the same training from scratch.
+
+python benchmarks/finetune.py [--data=../shared/data]
+"""
+
+import argparse
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import phenojax
+from phenojax import io
+
+SCANS = 10
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    seedlings = parser.parse_args().data / "seedlings"
+    rows = [
+        row for row in io.read_table(seedlings / "samples.csv").rows if row["species"] == "tomato"
+    ]
+    train, test = ([row for row in rows if row["split"] == split] for split in ("train", "test"))
+    rows = [train[number * len(train) // SCANS] for number in range(SCANS)] + test
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name, "tomato")
+        io.write_table(folder / "samples.csv", list(rows[0]), rows)
+        for file in ("classes.csv", *(row["file"] for row in rows)):
+            shutil.copy(seedlings / file, folder)
+        starts = {
+            "fine-tuned": {"init": "cotton"},
+            "from scratch": {"inherit": False, "sampling.points": 2048},
+        }
+        for kind, start in starts.items():
+            began = time.perf_counter()
+            scores = phenojax.train(
+                "finetune", Path(name, kind), start | {"data.path": folder}
+            ).card.scores
+            for key in sorted(scores.keys() & {"before", "test"}):
+                (summary,) = scores[key]
+                print(
+                    f"{kind}, {key}: mIoU {summary['miou']:.1f}, leaf mCov {summary['classes']['leaf']['mcov']:.1f}"
+                )
+            print(
+                f"{kind}: {time.perf_counter() - began:.0f} s, {len(test)} test scans", flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()
