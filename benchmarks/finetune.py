@@ -40,9 +40,8 @@ def main() -> None:
             ).card.scores
             for key in sorted(scores.keys() & {"before", "test"}):
                 (summary,) = scores[key]
-                print(
-                    f"{kind}, {key}: mIoU {summary['miou']:.1f}, leaf mCov {summary['classes']['leaf']['mcov']:.1f}"
-                )
+                coverage = summary["classes"]["leaf"]["mcov"]
+                print(f"{kind}, {key}: mIoU {summary['miou']:.1f}, leaf mCov {coverage:.1f}")
             print(
                 f"{kind}: {time.perf_counter() - began:.0f} s, {len(test)} test scans", flush=True
             )

@@ -26,5 +26,6 @@ def get_config() -> ConfigDict:
         ),
     )
     config.sampling.update(points=4096, turns=2)
+    config.grouping.edges.update(merge_score=0.4, fragment_area=0.5, min_class_probability=0.5)
     config.train.update(steps=7000, minutes=0.0, learning_rate=5e-3, validations=1)
     return config

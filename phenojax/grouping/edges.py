@@ -8,6 +8,7 @@ from jaxtyping import Float, Int
 from phenojax.geometry.neighbours import components, group_means, nearest
 
 _MUCH_SMALLER = 4
+_WHOLE_SPREAD, _SLENDER_RADIUS = 0.75, 4.0
 _DOUBTING_POINTS = 5  # join every organ's score with a zero, as a few points agree by chance
 
 
@@ -42,7 +43,11 @@ def group_by_edges(
     group = _average_linkage(cues, classes, settings)
     size = np.bincount(group)
     radius, certainty = group_means(np.stack([cues.radius, class_probability], 1), group).T
-    whole = size >= np.maximum(settings.min_points, settings.fragment_area * radius**2)
+    offsets = cues.points - group_means(cues.points, group)[group]
+    spread = np.sqrt(np.bincount(group, np.square(offsets).sum(1)) / size)
+    # A narrow leaf has little area, but reaches as far as its points say that their organ does.
+    slender = (spread > _WHOLE_SPREAD * radius) & (radius > _SLENDER_RADIUS)
+    whole = (size >= settings.min_points) & (slender | (size >= settings.fragment_area * radius**2))
     counted = (whole & (certainty >= settings.min_class_probability))[group] & (classes >= 0)
 
     organ = np.where(counted, group + 1, 0)

@@ -43,3 +43,10 @@ def test_a_fragment_joins_its_nearest_organ():
 def test_doubtful_groups_and_other_classes_are_not_counted():
     assert group(SAME, certainty=np.where(TRUTH == 2, 0.5, 1)).max() == 2
     assert not group(SAME, classes=-1).any()
+
+
+def test_a_long_narrow_leaf_is_no_fragment():
+    points = np.array([[along, across, 0.0] for along in range(60) for across in range(3)])
+    centre, edges = np.tile(points.mean(0), (180, 1)), nearest(points, points, 8)[1]
+    cues = OrganCues(points, centre, np.full(180, 17.0), edges, np.ones(edges.shape))
+    assert set(group_by_edges(cues, np.zeros(180, int), np.ones(180), EdgeGrouping())) == {1}
