@@ -2,7 +2,8 @@
 
     python launch.py --config=configs/cotton.py [--config.data.path=DIR]
 
-RESULT
+On two cores, simulated plants take 9 minutes and score mIoU 81. Real `cotton-bolls` takes 8
+minutes and scores 95.5.
 """
 
 from ml_collections import ConfigDict

@@ -2,7 +2,7 @@
 
     python launch.py --config=configs/soybean_mixed.py
 
-RESULT
+It takes 21 minutes on two cores after that. It finds no pods on real leafy plants.
 """
 
 from ml_collections import ConfigDict
