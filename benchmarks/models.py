@@ -49,6 +49,7 @@ def compared(results: Results, scans: Path) -> Iterator[tuple[dict, dict, Labels
     for organ in results.organs:
         organs[organ["file"]][organ["instance"]] = organ
     for row in results.plants:
+        assert row["status"] == "ok", row["message"]
         found = labels_of(io.read(results.folder / row["cloud"]))
         scores = np.zeros(found.instances.max() + 1)
         for instance, organ in organs[row["file"]].items():

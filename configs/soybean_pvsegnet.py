@@ -19,7 +19,7 @@ def get_config() -> ConfigDict:
     config.sampling.update(points=10_240, samples=2, turns=2, method="random", filters=True)
     # The paper's four: scaling, cropping, rotation and translation.
     config.augmentation.update(stretch=0.0, bend=0.0, jitter=0.0, thin_probability=0.0)
-    config.train.update(steps=3000, minutes=0.0, batch_size=1, validations=4)
+    config.train.update(steps=2000, minutes=0.0, batch_size=1, validations=4)
     config.paper_settings = (
         ("network.width", 1.0),
         ("train.epochs", 300),

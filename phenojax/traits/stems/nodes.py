@@ -1,7 +1,7 @@
 """The main stem's nodes: where it swells, or bears a side axis, a stub, a leaf or a fruit."""
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float
 from scipy.ndimage import gaussian_filter1d, grey_opening, maximum_filter1d, percentile_filter
 
 from phenojax.geometry.polylines import arc_lengths, project
@@ -107,9 +107,7 @@ def _collar(
     excess = np.linalg.norm(offset, axis=1) - radius
     wall = 0.4 * radius + 3 * np.median(np.abs(excess))
     # What leaves a node points upward, so its foot lies lower than where it is seen.
-    section: Int[np.ndarray, " points"] = (
-        np.maximum((place - radius) / along[1], 0).round().astype(int)
-    )
+    section = np.searchsorted((along[:-1] + along[1:]) / 2, place - radius)
     outside, on_wall = (
         np.bincount(section, chosen, len(along))
         for chosen in ((excess > wall) & (excess < wall + 0.6 * radius), np.abs(excess) < wall)
