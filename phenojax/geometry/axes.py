@@ -1,9 +1,11 @@
 """Principal axes."""
 
+import math
+
 import numpy as np
 from jaxtyping import Float, Int
 
-_TILT = np.array([1, 1e-3 * np.pi, 1e-3 * np.e])
+_TILT = np.array([1, 1e-3 * np.pi, 1e-3 * math.e])
 
 
 def principal_axes(

@@ -1,5 +1,7 @@
 """Picking out regions and samples of a large cloud without sorting or searching."""
 
+import math
+
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
@@ -19,6 +21,6 @@ def grid_cells(
 
 def lottery(points: Float[np.ndarray, "points 3"], count: int) -> Bool[np.ndarray, " points"]:
     """Picks about `count` points at random, by their position, so that order does not matter."""
-    lots = np.abs(points[:, 0] + np.pi * points[:, 1] + np.e * points[:, 2])
+    lots = np.abs(points[:, 0] + np.pi * points[:, 1] + math.e * points[:, 2])
     lots *= 1e6 / (lots.max() or 1)
     return lots - np.floor(lots) < count / len(points)

@@ -1,5 +1,7 @@
 """The outer diameter of a pot's rim, at the scan's full resolution."""
 
+import math
+
 import numpy as np
 from jaxtyping import Float
 
@@ -13,7 +15,7 @@ _MIN_POINTS = 40
 _MAX_LOPSIDED = 0.4
 _MAX_OVALITY = 0.05
 _MIN_COVER = 0.45
-_TIE_BREAKER = np.array([1, np.pi, np.e])
+_TIE_BREAKER = np.array([1, np.pi, math.e])
 
 
 def rim_diameter(points: Float[np.ndarray, "points 3"], pot: Pot) -> float | None:
