@@ -16,6 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from phenojax.geometry.sampling import in_plant_radii
 from phenojax.simulation import simulate_plant
@@ -118,6 +119,8 @@ def main() -> None:
     for name in arguments.networks.split(","):
         crop, stage, count = CASES[name]
         clouds = [simulate_plant(crop, seed, stage=stage, points=count).cloud for seed in (1, 2)]
+        # Neighbours lie together in memory, as in the samples that the product draws.
+        clouds = [cloud.select(KDTree(cloud.points).indices) for cloud in clouds]
         points = np.stack([in_plant_radii(cloud.points) for cloud in clouds])
         classes = np.stack([np.maximum(cloud.classes, 0) for cloud in clouds])
         sides = []

@@ -1,12 +1,15 @@
 """KD-tree queries and what follows directly from them."""
 
+import os
+
 import numpy as np
 from jaxtyping import Float, Int
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-_THREADED_QUERIES = 20_000  # below this, starting threads costs more than it saves
+_QUERIES_PER_THREAD = 4000  # with fewer, starting one costs more than it saves
+_MOST_THREADS = min(os.cpu_count() or 1, 4)  # a batch runs a process on each core as well
 
 
 def nearest(
@@ -14,7 +17,7 @@ def nearest(
 ) -> tuple[Float[np.ndarray, "queries k"], Int[np.ndarray, "queries k"]]:
     """Distances to, and indices of, the k nearest points; the nearest fills any spare slots."""
     tree = KDTree(points, leafsize=16, balanced_tree=False, compact_nodes=False)
-    workers = -1 if len(queries) > _THREADED_QUERIES else 1
+    workers = min(max(len(queries) // _QUERIES_PER_THREAD, 1), _MOST_THREADS)
     distance, index = tree.query(queries, k, workers=workers)
     distance, index = distance.reshape(-1, k), index.reshape(-1, k)
     if len(points) < k:
