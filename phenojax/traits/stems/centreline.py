@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Bool, Float
-from scipy.ndimage import binary_dilation, gaussian_filter1d, median_filter, percentile_filter
+from scipy.ndimage import binary_dilation, gaussian_filter1d
 from scipy.spatial import KDTree
 
 from phenojax.geometry.circles import robust_circles
@@ -17,6 +17,7 @@ from phenojax.geometry.polylines import (
     resample,
     unit,
 )
+from phenojax.geometry.running import running_percentile
 
 _PASSES = 4
 _MAX_POINTS = 7000
@@ -110,7 +111,7 @@ def fit_sections(tube: Tube, points: Float[np.ndarray, "points 3"], step: float)
 def centre_tube(rough: Tube, points: Float[np.ndarray, "points 3"], step: float) -> Tube:
     """The axis of circles fitted along the path: unlike centroids, they ignore a hidden side."""
     # Forks only ever thicken a ring, so a low rank is the axis's own radius.
-    radii = percentile_filter(rough.radii, 30, 21, mode="mirror")
+    radii = running_percentile(rough.radii, 30, 21)
     tube = Tube(_smoothed(rough.line, 1.5), radii).even(step)
     points = tube.points_near(points, 2 * step, _MAX_POINTS)
     for _ in range(_PASSES):
@@ -131,7 +132,7 @@ def _recentred(tube: Tube, sections: Sections, step: float) -> Tube:
         return Tube(_smoothed(sections.centroids, 1.2), tube.radii)
     fitted = sections.is_round
     along = arc_lengths(tube.line)
-    radii = median_filter(sections.radii[fitted], 11, mode="mirror")
+    radii = running_percentile(sections.radii[fitted], 50, 11)
     radii = np.interp(along, along[fitted], radii)
     # A circle much unlike its neighbours has settled on a stalk, or around several.
     typical = fitted & (np.abs(sections.radii / radii - 1) < 0.3)

@@ -2,9 +2,10 @@
 
 import numpy as np
 from jaxtyping import Float
-from scipy.ndimage import gaussian_filter1d, grey_opening, maximum_filter1d, percentile_filter
+from scipy.ndimage import gaussian_filter1d, grey_opening, maximum_filter1d
 
 from phenojax.geometry.polylines import arc_lengths, project
+from phenojax.geometry.running import running_percentile
 from phenojax.traits.stems.axes import Axis
 from phenojax.traits.stems.bearing import Bearing
 from phenojax.traits.stems.centreline import Sections, Tube, fit_sections
@@ -89,7 +90,7 @@ def _swelling(stem: Tube, sections: Sections, width: float) -> Float[np.ndarray,
     along, fitted = arc_lengths(stem.line), sections.is_round
     radius = np.interp(along, along[fitted], np.log(sections.radii[fitted]))
     # A thin, sparse or half-hidden stretch is noisier than the rest.
-    noise = percentile_filter(np.abs(np.diff(radius[fitted], 2)), 30, 41, mode="mirror")
+    noise = running_percentile(np.abs(np.diff(radius[fitted], 2)), 30, 41)
     noise = np.interp(along, along[fitted][1:-1], noise)
     noise *= 1 + 2 * np.linalg.norm(sections.centroids - sections.centres, axis=1) / stem.radii
     rise = _above_surroundings(radius, width)
