@@ -8,8 +8,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-_QUERIES_PER_THREAD = 4000  # with fewer, starting one costs more than it saves
-_MOST_THREADS = min(os.cpu_count() or 1, 4)  # a batch runs a process on each core as well
+_QUERIES_PER_THREAD = 1200  # with fewer, starting one costs more than it saves
+# A batch runs a worker on each core, and tells them so through this variable.
+_MOST_THREADS = 1 if os.environ.get("OMP_NUM_THREADS") == "1" else min(os.cpu_count() or 1, 4)
 
 
 def nearest(
