@@ -46,7 +46,7 @@ class Run:
     ) -> "Run":
         if workers is not None and workers < 1:
             raise InputError(f"--workers: {workers} is too few; the least is 1")
-        options, chosen = FrameOptions(**frame), dict(parse_methods(methods))
+        options, chosen = FrameOptions(**frame), parse_methods(methods)
         return cls(options.scans(inputs), options, chosen, group_by, workers, scheduler)
 
     def into(self, out: str | Path, label: Labeller, table: io.ClassTable, about: Row) -> Results:

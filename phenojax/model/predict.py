@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import dataclasses
 import hashlib
 from typing import Any
 
@@ -48,6 +49,11 @@ class Model:
         model = copy.copy(self)
         model.card, model.weights = card, jax.device_put(weights)
         return model
+
+    def with_votes(self, samples: int, turns: int) -> Model:
+        """The same model with another number of samples, and of poses for each."""
+        sampling = dataclasses.replace(self.card.sampling, samples=samples, turns=turns)
+        return self.replace(dataclasses.replace(self.card, sampling=sampling), self.weights)
 
     def digest(self) -> str:
         """Identifies the weights and the card."""

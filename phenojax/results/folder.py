@@ -11,12 +11,13 @@ from filelock import FileLock, Timeout
 
 from phenojax import io
 from phenojax.errors import InputError
+from phenojax.io.class_tables import CLASS_TABLE_NAME
 from phenojax.io.stamps import stamp_of
 from phenojax.results.records import Record, Row, read_organs, read_record, write_record
 from phenojax.results.roster import enrol, write_roster
 
 RUN = "run.json"
-CLOUD_SHEET, CLOUD_CLASSES = f"clouds/{io.SHEET_NAME}", "clouds/classes.csv"
+CLOUD_SHEET, CLOUD_CLASSES = f"clouds/{io.SHEET_NAME}", f"clouds/{CLASS_TABLE_NAME}"
 UNTYPED_SHEET = "records/samples.csv"  # the clouds' sheet without what the user typed into it
 _TABLES = (
     "plants",

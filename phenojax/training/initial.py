@@ -31,8 +31,7 @@ def period_teller(model: Model) -> Model | None:
     """Corrected clouds seldom say their period, so the earlier weights go on telling it."""
     if not model.card.heads.period:
         return model.period_model
-    sampling = replace(model.card.sampling, samples=1, turns=2)
-    return model.replace(replace(model.card, sampling=sampling), model.weights)
+    return model.with_votes(samples=1, turns=2)
 
 
 def carried_weights(fresh: Any, card: Card, earlier: Model) -> Any:

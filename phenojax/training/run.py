@@ -30,7 +30,6 @@ from phenojax.training.scoring import (
     known_plants,
     score_split,
     selection_scores,
-    with_one_vote,
 )
 from phenojax.training.setup import card_of, dataset_of
 from phenojax.training.step import initial_state, make_optimizer, make_step
@@ -155,7 +154,7 @@ def _fit(
         )
 
     def validate(weights: Any) -> dict[str, float]:
-        quick = with_one_vote(model.replace(card, weights))
+        quick = model.replace(card, weights).with_votes(samples=1, turns=1)
         return selection_scores(score_split(quick, dataset, "val"))
 
     mesh = devices.batch_mesh(settings.batch_size)

@@ -1,7 +1,6 @@
 """Scoring a model on a data set's split, and the one number that chooses between checkpoints."""
 
 import logging
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,14 +29,9 @@ def final_scores(model: Model, dataset: Plants, earlier: Model | None) -> dict[s
     return scores
 
 
-def with_one_vote(model: Model) -> Model:
-    sampling = replace(model.card.sampling, samples=1, turns=1)
-    return model.replace(replace(model.card, sampling=sampling), model.weights)
-
-
 def known_plants(model: Model, dataset: Plants) -> Float[np.ndarray, "plants wide"]:
     """The network's summaries of some training plants of each source."""
-    quick = with_one_vote(model)
+    quick = model.with_votes(samples=1, turns=1)
     summaries = [
         quick.vote(plants[index].points.astype(float)).summary
         for plants in dataset.plants("train")
