@@ -13,10 +13,11 @@ from phenojax.training.config import default_config
 def get_config() -> ConfigDict:
     config = default_config("cotton")
     stages = ("seedling", "bud", "flower", "boll", "seedling", "bud", "flower", "defoliated")
-    config.data.simulated.update(stages=stages, train=1000, val=40, test=120, points=8192)
-    config.network = ConfigDict({"name": "pointnet2_classifier", "width": 0.5, "normals": True})
+    config.data.simulated.update(stages=stages, train=2000, val=80, test=200)
+    config.network = ConfigDict({"name": "pointnet2_counter"})
     config.heads.update(organs="none", period=True, labels_points=False)
-    config.sampling.update(points=4096, samples=2, turns=2)
-    config.augmentation.crop_probability = 0.0  # a crop could take the organ that tells the period
-    config.train.update(steps=1500, batch_size=4, reuse=6, validations=4)
+    config.sampling.update(samples=2, turns=2)
+    # A crop, or thinning, could take the organ that tells the period.
+    config.augmentation.update(crop_probability=0.0, thin_share=0.3)
+    config.train.update(steps=4500, minutes=0.0, batch_size=4, reuse=4, validations=4)
     return config

@@ -1,31 +1,15 @@
-"""The bundled `seedling` model: stems and leaves of young plants of any species.
+"""The bundled `seedling` model: `seedling_mixed`, trained on for three times as many examples.
 
-    python launch.py --config=configs/release_seedling.py
-
-It takes 16 minutes on two cores after `soybean_sim`, and scores mIoU 94.9 on real `seedlings`.
+python launch.py --config=configs/release_seedling.py
 """
 
 from ml_collections import ConfigDict
 
-from phenojax.training.config import default_config
-
-_YOUNG = {"weight": 0.12, "train": 200, "val": 6, "test": 12, "points": 8192, "seed": 3}
+from phenojax.training.config import load_config
 
 
 def get_config() -> ConfigDict:
-    config = default_config("labelled_folder")
-    config.init = "soybean_sim"
-    config.data.update(
-        path="../shared/data/seedlings",
-        credit="Scans by Conn et al., labels by Li et al. (PlantNet, PSegNet), subsampled in DBGCN",
-        licence="MIT from the redistributor; the original's not seen",
-        merge=("stem|main_stem",),
-        more=(
-            _YOUNG | {"crop": "soybean", "stages": ("seedling", "vegetative")},
-            _YOUNG | {"crop": "cotton", "stages": ("seedling",)},
-        ),
-    )
-    config.sampling.update(points=4096, turns=2)
-    config.grouping.edges.update(merge_score=0.4, fragment_area=0.5, min_class_probability=0.5)
-    config.train.update(steps=7000, minutes=0.0, learning_rate=5e-3, validations=1)
+    config = load_config("seedling_mixed")
+    config.update(init="seedling_mixed", seed=1)
+    config.train.update(steps=9000, batch_size=4, learning_rate=4e-3)
     return config

@@ -1,18 +1,20 @@
 """Where labelled plants come from: a folder of scans, or the simulator."""
 
 import hashlib
+import itertools
 import logging
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import joblib
 import numpy as np
 from jaxtyping import Float
 
 from phenojax import io
+from phenojax.datasets.pod_close_ups import CLOSE_UP_CLASSES, pod_close_ups
 from phenojax.datasets.records import Record, make_record
 from phenojax.datasets.splits import SPLITS, split_by_plant
 from phenojax.errors import InputError
@@ -23,8 +25,13 @@ from phenojax.io.review import REVIEWED, has_only_model_labels, is_reviewed
 from phenojax.io.stamps import stamp_of
 from phenojax.scene import scene_of
 
+if TYPE_CHECKING:
+    from phenojax.simulation import SimulatedScan
+
 _log = logging.getLogger(__name__)
 _PARALLEL_FROM = 32  # plants; fewer do not repay starting processes
+_CLOSE_UPS_PER_PLANT = 40
+_CLEAN_EVERY = 7
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,7 @@ class Folder:
     make_val: bool = True  # whether to hold plants out for `val`, if the sheet has none
 
     simulated = False
+    budget = 0
 
     @property
     def name(self) -> str:
@@ -111,6 +119,8 @@ class Simulated:
     points: int = 16_384
     stages: tuple[str, ...] = ()  # taken in turn; none draws each plant's at random
     seed: int = 0
+    scanner: str | None = None  # by default, each plant's is drawn
+    budget: int = 0  # points in a training sample, if fewer than `sampling.points`
 
     simulated = True
     unmarked = ()
@@ -118,15 +128,18 @@ class Simulated:
 
     @property
     def name(self) -> str:
-        stages = f" ({', '.join(dict.fromkeys(self.stages))})" if self.stages else ""
-        return f"simulated {self.crop}{stages}"
+        kinds = ", ".join(filter(None, dict.fromkeys((*self.stages, self.scanner))))
+        points = f" at {self.budget} points" if self.budget else ""
+        return f"simulated {self.crop}{kinds and f' ({kinds})'}{points}"
 
     def describe(self) -> dict[str, Any]:
         return {"name": self.name, "credit": "the phenojax simulator", "licence": "Apache-2.0"}
 
     def digest(self) -> str:
         """Changes with the settings and with the simulator's code."""
-        digest = hashlib.sha256(repr(asdict(self) | {"weight": None}).encode())
+        settings = asdict(self) | {"weight": None, "budget": None}
+        settings = {k: v for k, v in settings.items() if v is not None or k == "weight"}
+        digest = hashlib.sha256(repr(settings).encode())
         for module in sorted((Path(__file__).parents[1] / "simulation").rglob("*.py")):
             digest.update(module.read_bytes())
         return digest.hexdigest()
@@ -140,15 +153,52 @@ class Simulated:
         return parallel(joblib.delayed(self._record)(split, index) for index in range(count))
 
     def _record(self, split: str, index: int) -> Record:
+        scan = self._scan(split, index, points=self.points)
+        return make_record(
+            scan.cloud, np.array(scan.up), self.class_table, split == "train", scan.period
+        )
+
+    def _scan(self, split: str, index: int, **capture: Any) -> "SimulatedScan":
         from phenojax.simulation import simulate_plant
 
         stage = self.stages[index % len(self.stages)] if self.stages else None
         # Three numbers, where `phenojax simulate` uses two: its plants are never these.
         seed = (self.seed, index, 1 + SPLITS.index(split))
-        scan = simulate_plant(self.crop, seed, stage=stage, points=self.points)
-        return make_record(
-            scan.cloud, np.array(scan.up), self.class_table, split == "train", scan.period
-        )
+        capture.setdefault("scanner", self.scanner)
+        return simulate_plant(self.crop, seed, stage=stage, **capture)
+
+
+@dataclass(frozen=True)
+class SimulatedCloseUps(Simulated):
+    """Its splits count close-ups of pods. Their plants have from half to twice `points`."""
+
+    close_ups: bool = True  # keeps its digest apart from that of whole plants
+
+    class_table = CLOSE_UP_CLASSES
+
+    @property
+    def name(self) -> str:
+        return f"close-ups of {super().name}"
+
+    def records(self, split: str) -> Iterator[Record]:
+        left, first = self.count(split), 0
+        while left:
+            plants = range(first, first + 1 + left // _CLOSE_UPS_PER_PLANT)
+            parallel = joblib.Parallel(-1 if len(plants) >= _PARALLEL_FROM else 1)
+            found = parallel(joblib.delayed(self._close_ups)(split, index) for index in plants)
+            records = list(itertools.chain(*found))[:left]
+            if not records and not first:
+                raise InputError(f"data.more: {self.name} show no pod of enough points")
+            left, first = left - len(records), plants.stop
+            yield from records
+
+    def _close_ups(self, split: str, index: int) -> list[Record]:
+        rng = np.random.default_rng((self.seed, index, SPLITS.index(split)))
+        capture: dict[str, Any] = {"points": round(self.points * 2 ** rng.uniform(-1, 1))}
+        if index % _CLEAN_EVERY == 1:
+            capture |= {"scanner": "ideal", "scanner_settings": {"noise_mm": rng.uniform(0, 0.3)}}
+        close_ups = pod_close_ups(self._scan(split, index, **capture).cloud, rng)
+        return list(itertools.islice(close_ups, _CLOSE_UPS_PER_PLANT))
 
 
 Source = Folder | Simulated
@@ -157,11 +207,10 @@ Source = Folder | Simulated
 def source_of(settings: dict[str, Any], crop: str) -> Source:
     """A labelled folder if the settings have a `path`, and otherwise the simulator."""
     settings = {k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()}
-    return (
-        Folder(**settings)
-        if "path" in settings
-        else Simulated(settings.pop("crop", crop), **settings)
-    )
+    if "path" in settings:
+        return Folder(**settings)
+    kind = SimulatedCloseUps if settings.pop("close_ups", False) else Simulated
+    return kind(settings.pop("crop", crop), **settings)
 
 
 def _as_analyzed(

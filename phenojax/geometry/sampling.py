@@ -11,6 +11,7 @@ from phenojax.geometry.outliers import inliers
 from phenojax.geometry.voxels import voxel_count, voxel_means, voxel_size_for
 
 MIN_POINTS = 100  # fewer show no plant
+_LEAST_BUDGET = 2048
 _SAME_POINT = 1e-5  # in plant radii
 _LOCALITY_CELL = 0.2  # in plant radii
 
@@ -28,6 +29,10 @@ class Sampling:
     def support(self) -> int:
         """How many points stand for a dense scan."""
         return max(5 * self.points, 3 * self.most_points)
+
+    def budget_for(self, count: int) -> int:
+        """What a small scan is padded to: a power of two, so that few programs are compiled."""
+        return min(self.points, max(_LEAST_BUDGET, 1 << (count - 1).bit_length()))
 
     def candidates(self, support: Float[np.ndarray, "support 3"]) -> Int[np.ndarray, " kept"]:
         """The support points that a sample may hold."""

@@ -15,7 +15,7 @@ from phenojax.grouping.edges import EdgeGrouping
 from phenojax.io.classes import ClassTable
 from phenojax.model.bundled import BUNDLED, CARD, export_folder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the second added `pods/`
 
 
 @dataclass(frozen=True)

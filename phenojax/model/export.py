@@ -1,6 +1,7 @@
 """An export folder: `card.json` and an Orbax checkpoint of the weights.
 
-A model that takes its growth period from a classifier holds that one's export in `period/`.
+A model that takes its growth period from a classifier holds that one's export in `period/`, and
+one that redraws pods from close-ups holds that network's in `pods/`.
 """
 
 import shutil
@@ -16,7 +17,7 @@ from phenojax.model.card import read_card
 from phenojax.model.predict import Model
 
 WEIGHTS = "weights"
-PERIOD_MODEL = "period"
+PERIOD_MODEL, POD_MODEL = "period", "pods"
 _KNOWN = "known_plants"  # stored beside the network's collections
 
 
@@ -33,8 +34,9 @@ def save_model(model: Model, folder: str | Path) -> None:
     _checkpointer().save(draft / WEIGHTS, jax.tree.map(np.asarray, arrays))
     for marker in draft.rglob("commit_success.txt"):
         marker.write_bytes(b"")  # Orbax notes the folder's full path, and exports get passed on
-    if model.period_model:
-        save_model(model.period_model, draft / PERIOD_MODEL)
+    for name, helper in ((PERIOD_MODEL, model.period_model), (POD_MODEL, model.pod_model)):
+        if helper:
+            save_model(helper, draft / name)
     (draft / CARD).write_text(model.card.to_json(model.weights_digest()), encoding="utf-8")
     shutil.rmtree(folder, ignore_errors=True)
     draft.rename(folder)
@@ -47,9 +49,12 @@ def load_model(folder: str | Path) -> Model:
         weights = _checkpointer().restore((path / WEIGHTS).resolve())
     except Exception as error:  # Orbax and TensorStore raise many kinds, bare Exception included
         raise ModelError(f"{path / WEIGHTS}: the weights are missing or damaged") from error
-    period_model = load_model(path / PERIOD_MODEL) if (path / PERIOD_MODEL).exists() else None
+    period_model, pod_model = (
+        load_model(path / name) if (path / name).exists() else None
+        for name in (PERIOD_MODEL, POD_MODEL)
+    )
     known = weights.pop(_KNOWN, None)
-    model = Model(card, weights, period_model, known)
+    model = Model(card, weights, period_model, known, pod_model)
     if model.digest() != digest:
         raise ModelError(f"{path}: its weights are not those that its {CARD} was written for")
     return model

@@ -19,6 +19,7 @@ from phenojax.model.card import Card
 from phenojax.model.familiarity import strangeness
 from phenojax.model.inputs import period_code
 from phenojax.model.organs import label_support
+from phenojax.model.pod_borders import redrawn_pods
 from phenojax.model.votes import Ballot, compiled_forward, hold_vote
 from phenojax.nn import Segmenter, build_backbone
 
@@ -32,9 +33,12 @@ class Model:
         weights: Any,
         period_model: Model | None = None,
         known: Float[np.ndarray, "plants wide"] | None = None,
+        pod_model: Model | None = None,
     ) -> None:
-        """`known` holds the network's summaries of plants that it was trained on."""
-        self.card, self.period_model, self.known = card, period_model, known
+        """`known` holds the network's summaries of plants that it was trained on. `pod_model`
+        redraws each pod from a close-up."""
+        self.card, self.known = card, known
+        self.period_model, self.pod_model = period_model, pod_model
         self.weights = jax.device_put(weights)
         self.network = Segmenter(
             build_backbone(card.architecture),
@@ -63,7 +67,8 @@ class Model:
         digest = hashlib.sha256()
         for weights in jax.tree.leaves((self.weights, self.known)):
             digest.update(np.asarray(weights).tobytes())
-        digest.update(self.period_model.digest().encode() if self.period_model else b"")
+        for helper in filter(None, (self.period_model, self.pod_model)):
+            digest.update(helper.digest().encode())
         return digest.hexdigest()
 
     def predict(
@@ -97,7 +102,10 @@ class Model:
 
         classes, instances, scores, certainty = label_support(ballot, self.card, method)
         rows = label_sources(ballot)
-        return Labels(classes[rows], instances[rows], scores, period, certainty[rows], strange)
+        labels = Labels(classes[rows], instances[rows], scores, period, certainty[rows], strange)
+        if self.pod_model and method == "learned":
+            return redrawn_pods(labels, ballot, self.pod_model.vote)
+        return labels
 
     def vote(
         self, points: Float[np.ndarray, "points 3"], period: Float[np.ndarray, "1 4"] | None = None

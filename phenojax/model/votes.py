@@ -9,7 +9,7 @@ from jaxtyping import Float, Int
 
 from phenojax import ops
 from phenojax.errors import InputError
-from phenojax.geometry.neighbours import nearest
+from phenojax.geometry.neighbours import nearest, point_spacing
 from phenojax.geometry.sampling import MIN_POINTS, in_plant_radii, support_points
 from phenojax.io.classes import BACKGROUND
 from phenojax.model.card import Card
@@ -20,6 +20,7 @@ from phenojax.nn.segmenter import Outputs
 
 _CARRIED_FROM = 3  # sample points that lend their probabilities to a point between them
 _START_STRIDE = 7919
+_FLOATER_GAP = 7.0  # in point spacings
 _RESOLVED_RADIUS = 3.0  # in point spacings: organs that are smaller begin to merge
 
 
@@ -51,7 +52,8 @@ def compiled_forward(network: Segmenter) -> Callable[[Any, Inputs], Outputs]:
     """It gives probabilities in place of logits."""
 
     def forward(weights: Any, inputs: Inputs) -> Outputs:
-        outputs = cast(Outputs, network.apply(weights, *inputs))
+        own = ["batch_stats"] if getattr(network.backbone, "own_statistics", False) else []
+        outputs = cast(Outputs, network.apply(weights, *inputs, mutable=own)[0])
         classes, period = jax.tree.map(
             jax.nn.softmax, (outputs.class_logits, outputs.period_logits)
         )
@@ -90,7 +92,7 @@ def hold_vote(
         return Vote(sample, candidates[seeds], turns, classes, mean_period, summary.mean(0), organs)
 
     if len(candidates) <= sampling.points:  # its only sample takes all the turns
-        votes = [vote(0, sampling.points, np.concatenate(turns))]
+        votes = [vote(0, sampling.budget_for(len(candidates)), np.concatenate(turns))]
     else:
         votes = [vote(0, sampling.points, turns[0])]
         budget = _budget_for(votes[0], card, len(candidates))
@@ -98,8 +100,7 @@ def hold_vote(
     sizes = [len(each.sample) for each in votes]
     carried = np.average([_carried(each, support) for each in votes], axis=0, weights=sizes)
     if len(candidates) < len(support) and BACKGROUND in card.class_table:
-        filtered = np.isin(np.arange(len(support)), candidates, invert=True)
-        carried[filtered] = [each.id == BACKGROUND for each in card.classes]
+        carried[_floaters(support, candidates)] = [each.id == BACKGROUND for each in card.classes]
     periods = [each.period for each in votes if each.period is not None]
     mean_period = np.mean(periods, axis=0) if periods else None
     return Ballot(
@@ -132,6 +133,15 @@ def _budget_for(first: Vote, card: Card, available: int) -> int:
     ):
         budget, radius = 2 * budget, radius * np.sqrt(2)
     return budget
+
+
+def _floaters(
+    support: Float[np.ndarray, "support 3"], kept: Int[np.ndarray, " kept"]
+) -> Int[np.ndarray, " floaters"]:
+    """Filters also take sparse stalks and tips, which lie close to what they keep."""
+    filtered = np.setdiff1d(np.arange(len(support)), kept)
+    gap = nearest(support[kept], support[filtered], 1)[0][:, 0]
+    return filtered[gap > _FLOATER_GAP * point_spacing(support)]
 
 
 def _carried(

@@ -1,7 +1,7 @@
 """What every backbone offers, and the inputs that the papers' networks share."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -27,6 +27,8 @@ class Features(NamedTuple):
 class Backbone(nn.Module):
     """Its fields are the config's `network` keys."""
 
+    counts_organs: ClassVar[bool] = False  # whether its period head also reads the point labels
+
     @nn.nowrap
     def search(
         self, points: Float[AnyArray, "batch points 3"], mask: Bool[AnyArray, "batch points"]
@@ -46,6 +48,8 @@ class Backbone(nn.Module):
 class PaperBackbone(Backbone):
     width: float = 1.0  # multiplies every layer's width
     normals: bool = False
+    # Trained on one cloud at a time, batch norm learns to rely on that cloud's own statistics.
+    own_statistics: bool = False
 
     @nn.nowrap
     def wide(self, *widths: int) -> tuple[int, ...]:

@@ -13,6 +13,7 @@ from phenojax.nn.batch_norm import SharedMLP, batch_norm
 from phenojax.nn.layers import Pointwise, PositionCode, normalize
 from phenojax.nn.pooling import EdgeMLP, FuseGlobal, GlobalPool
 from phenojax.nn.pyramid import Level
+from phenojax.nn.shape_features import local_shape
 from phenojax.ops import AnyArray
 
 
@@ -43,7 +44,13 @@ class PointNet(PaperBackbone):
 
 
 class PointNet2(PaperBackbone):
-    """The scene segmentation layout. Subclasses change the tables, or add blocks between them."""
+    """The scene segmentation layout. Subclasses change the tables, or add blocks between them.
+
+    `detail` suits short schedules: local shape is an input, skips leave after the added blocks,
+    propagation is told the offset that it interpolates over, and there is no dropout.
+    """
+
+    detail: bool = False
 
     stages: ClassVar[tuple[Stage, ...]] = (
         Stage(1024, (Scale(0.1, 32, (32, 32, 64)),)),
@@ -99,9 +106,15 @@ class PointNet2(PaperBackbone):
             places.append(ops.gather(places[-1], level.children[..., 0]))
         x, skips = self.inputs(points, pyramid[0]), []
         for depth, stage in enumerate(self.stages):
-            skips.append(x)
-            x = self.before_abstraction(x, places[depth], pyramid[depth], depth)
-            x = self.abstract(x, places[depth], pyramid[depth + 1], stage)
+            place, level = places[depth], pyramid[depth]
+            if self.detail:
+                shape = local_shape(place, level.mask, level.neighbours[..., :NEIGHBOURS])
+                x = jnp.concatenate([x, shape.features], -1)
+            encoded = self.before_abstraction(x, place, level, depth)
+            skips.append(
+                jnp.concatenate([x, encoded], -1) if self.detail and encoded is not x else x
+            )
+            x = self.abstract(encoded, place, pyramid[depth + 1], stage)
 
         mask = pyramid[-1].mask
         if self.global_stage:
@@ -138,21 +151,30 @@ class PointNet2(PaperBackbone):
         places: Sequence[Array],
         pyramid: Sequence[Level],
     ) -> Features:
-        """Feature propagation: interpolation from three coarser points, a skip, an MLP."""
         if self.global_stage:
             x = FuseGlobal(self.wide(256)[0])(x, cloud, pyramid[-1].mask)
             x = SharedMLP(self.wide(256))(x, pyramid[-1].mask)
         for depth in reversed(range(len(self.stages))):
-            first, *later = self.wide(*self.decoder[depth])
-            level, parents = pyramid[depth], pyramid[depth + 1].parents
-            offsets = ops.gather(places[depth + 1], parents) - places[depth][:, :, None]
-            weights = 1 / jnp.maximum(jnp.square(offsets).sum(-1, keepdims=True), 1e-10)
-            coarse = ops.gather(Pointwise(first, use_bias=False)(x), parents)
-            x = (coarse * (weights / weights.sum(2, keepdims=True))).sum(2)
-            x = nn.relu(batch_norm(x + Pointwise(first, use_bias=False)(skips[depth]), level.mask))
-            x = SharedMLP(tuple(later))(x, level.mask)
-            x = self.after_propagation(x, places[depth], level, depth)
-        return Features(self.dropout(SharedMLP(self.wide(128))(x, pyramid[0].mask), 0.5), cloud)
+            x = self.propagate(x, skips[depth], places, pyramid, depth)
+        x = SharedMLP(self.wide(128))(x, pyramid[0].mask)
+        return Features(x if self.detail else self.dropout(x, 0.5), cloud)
+
+    def propagate(
+        self, x: Array, skip: Array, places: Sequence[Array], pyramid: Sequence[Level], depth: int
+    ) -> Array:
+        """Feature propagation: interpolation from three coarser points, a skip, an MLP."""
+        first, *later = self.wide(*self.decoder[depth])
+        level, parents = pyramid[depth], pyramid[depth + 1].parents
+        offsets = ops.gather(places[depth + 1], parents) - places[depth][:, :, None]
+        weights = 1 / jnp.maximum(jnp.square(offsets).sum(-1, keepdims=True), 1e-10)
+        weights /= weights.sum(2, keepdims=True)
+        x = (ops.gather(Pointwise(first, use_bias=False)(x), parents) * weights).sum(2)
+        if self.detail:
+            reach = ops.masked_mean(jnp.linalg.norm(offsets[:, :, :1], axis=-1), level.mask)
+            x += PositionCode(first)((offsets * weights).sum(2) / (reach + 1e-6))
+        x = nn.relu(batch_norm(x + Pointwise(first, use_bias=False)(skip), level.mask))
+        x = SharedMLP(tuple(later))(x, level.mask)
+        return self.after_propagation(x, places[depth], level, depth)
 
     def before_abstraction(self, x: Array, place: Array, level: Level, depth: int) -> Array:
         return x
@@ -211,3 +233,31 @@ class PointNet2Classifier(PointNet2):
         for width in self.wide(512, 256):  # a batch of two clouds has no usable statistics
             cloud = self.dropout(nn.relu(normalize(Pointwise(width)(cloud))), 0.5)
         return Features(ops.gather(skips[1], pyramid[1].parents[..., 0]), cloud)
+
+
+class PointNet2Counter(PointNet2):
+    """A classifier with balls as small as a bud. It labels the first stage's centres, and tells
+    the period from how much of each organ they show."""
+
+    detail: bool = True
+
+    counts_organs = True
+    stages = (
+        Stage(2048, (Scale(0.045, 12, (32, 48)),)),
+        Stage(512, (Scale(0.09, 16, (48, 80)),)),
+        Stage(128, (Scale(0.18, 16, (80, 128)),)),
+        Stage(32, (Scale(0.45, 16, (96, 128)),)),
+    )
+    decoder = ((), (64, 64, 48), (96, 96), (128,))
+
+    def decode(
+        self,
+        x: Array,
+        cloud: Array,
+        skips: Sequence[Array],
+        places: Sequence[Array],
+        pyramid: Sequence[Level],
+    ) -> Features:
+        for depth in reversed(range(1, len(self.stages))):
+            x = self.propagate(x, skips[depth], places, pyramid, depth)
+        return Features(ops.gather(x, pyramid[1].parents[..., 0]), cloud)

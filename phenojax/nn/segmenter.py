@@ -20,6 +20,7 @@ from phenojax.nn.pyramid import Level
 from phenojax.nn.shape_features import local_shape
 
 PERIODS = 4
+_PERIOD_WIDTH = 48
 ORGAN_HEADS = ("edges", "pointgroup", "none")
 BACKBONES: dict[str, type[Backbone]] = {
     "point_unet": PointUNet,
@@ -31,6 +32,7 @@ BACKBONES: dict[str, type[Backbone]] = {
     "pointnet2_ssg": pointnet.PointNet2SSG,
     "pointnet2_msg": pointnet.PointNet2MSG,
     "pointnet2_classifier": pointnet.PointNet2Classifier,
+    "pointnet2_counter": pointnet.PointNet2Counter,
 }
 
 
@@ -62,7 +64,11 @@ class Segmenter(nn.Module):
         class_logits = Pointwise(len(self.has_instances), name="class_head")(features.points)
         period_logits = None
         if self.period_head:
-            period_logits = Pointwise(PERIODS, name="period")(features.cloud)[:, 0]
+            cloud = features.cloud
+            if self.backbone.counts_organs:
+                cloud = jnp.concatenate([cloud, _log_counts(class_logits, mask)], -1)
+                cloud = nn.relu(Pointwise(_PERIOD_WIDTH, name="period_hidden")(cloud))
+            period_logits = Pointwise(PERIODS, name="period")(cloud)[:, 0]
         outputs = Outputs(class_logits, None, period_logits, features.cloud[:, 0])
         if self.organ_head == "none" or not any(self.has_instances):
             return outputs
@@ -77,6 +83,14 @@ class Segmenter(nn.Module):
         head = PointGroupHead(name="proposals")
         proposals = head(features.points, points, mask, shape.spacing, classes)
         return outputs._replace(organs=proposals)
+
+
+def _log_counts(
+    class_logits: Float[Array, "batch points classes"], mask: Bool[Array, "batch points"]
+) -> Float[Array, "batch 1 2*classes"]:
+    """How many points of each class there are, and how many sure ones."""
+    chances = nn.softmax(class_logits) * mask[..., None]
+    return jnp.log(jnp.concatenate([chances, chances**4], -1).sum(1, keepdims=True) + 0.1)
 
 
 def backbone_defaults(name: str) -> dict[str, Any]:

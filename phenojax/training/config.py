@@ -71,6 +71,7 @@ def default_config(dataset: str) -> ConfigDict:
             "network": {"name": "point_unet"},
             "heads": asdict(Heads()),
             "period_model": "",
+            "pod_model": "",
             "sampling": asdict(Sampling()),
             "grouping": {"method": "learned", "edges": asdict(EdgeGrouping())},
             "train": {

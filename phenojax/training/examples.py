@@ -1,7 +1,7 @@
 """From a stored plant to what a training step takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +49,7 @@ class ExampleMaker:
     ) -> tuple[Example, float]:
         """An example and its point spacing."""
         table, budget, unmarked = self.sources[source]
-        drawn = draw_sample(record, self.sampling, self.augmentation, rng)
+        drawn = draw_sample(record, replace(self.sampling, points=budget), self.augmentation, rng)
         allowed = allowed_outputs(drawn.classes, table, self.outputs)
         example = Example(
             network_inputs(drawn.points, budget, self.network),

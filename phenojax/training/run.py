@@ -16,9 +16,11 @@ from phenojax.allocator import keep_freed_memory
 from phenojax.datasets.augmentation import Augmentation
 from phenojax.datasets.pipeline import training_batches
 from phenojax.datasets.plants import Plants
+from phenojax.datasets.pod_close_ups import CLOSE_UP_CLASSES
 from phenojax.errors import InputError
 from phenojax.model import Model, load_model, save_model
 from phenojax.model.bundled import export_folder
+from phenojax.nn.segmenter import backbone_defaults
 from phenojax.training import devices
 from phenojax.training.config import CONFIGS, flattened, load_config, with_overrides
 from phenojax.training.examples import ExampleMaker, Teaching
@@ -40,11 +42,11 @@ _log = logging.getLogger(__name__)
 _MAY_CHANGE = (
     "init",
     "teacher",
+    "pod_model",
     "data.path",
     "data.cache",
     "train.checkpoint_seconds",
 )  # on resuming
-_LEAST_BUDGET = 2048
 
 
 def train(
@@ -86,7 +88,8 @@ def train(
     settings = {key: value for key, value in flattened(config).items() if key not in _MAY_CHANGE}
     digests = {"data_digest": dataset.digest, "init_digest": init and init.digest()}
     digests["teacher_digest"] = teacher and teacher.digest()
-    folder = Workdir(workdir, settings | digests)
+    defaults = {f"network.{k}": v for k, v in backbone_defaults(config.network.name).items()}
+    folder = Workdir(workdir, settings | digests, defaults)
     if devices.is_first_host():
         dataset.prepare()
     devices.wait_for_hosts("data")
@@ -95,10 +98,11 @@ def train(
 
     card = card_of(config, dataset, init.card if init else None)
     model = Model(card, None, _period_model(config, dataset, workdir, init))
+    pod_model = _pod_model(config, workdir, init)
     weights, progress = _fit(model, init, teacher, dataset, config, folder, began)
     if devices.is_first_host():
         model = model.replace(card, weights)
-        model.known = known_plants(model, dataset)
+        model.known, model.pod_model = known_plants(model, dataset), pod_model
         scores = final_scores(model, dataset, init if config.inherit else None)
         training = {"steps": progress.step, "chosen_step": progress.best_step, "seed": config.seed}
         model = model.replace(replace(card, scores=scores, training=training), weights)
@@ -121,10 +125,9 @@ def _fit(
     card, settings, plants = model.card, ConfigDict(config.train.to_dict()), dataset.plants("train")
     if settings.epochs:
         settings.steps = math.ceil(settings.epochs * sum(map(len, plants)) / settings.batch_size)
-    # A source of small scans is not padded to the full budget, which would only cost time.
     budgets = [
-        min(card.sampling.points, max(_LEAST_BUDGET, 1 << (most - 1).bit_length()))
-        for most in dataset.most_points()
+        card.sampling.budget_for(each.budget or most)
+        for each, most in zip(dataset.sources, dataset.most_points(), strict=True)
     ]
     teaching = [
         Teaching(source.class_table, budget, source.unmarked)
@@ -179,6 +182,15 @@ def _period_model(
     model = _model_named(config.period_model, workdir / "period", data)
     if not model.card.heads.period:
         raise InputError(f"period_model: {config.period_model} does not tell growth periods")
+    return model
+
+
+def _pod_model(config: ConfigDict, workdir: Path, init: Model | None) -> Model | None:
+    if config.pod_model in ("", "none"):
+        return init.pod_model if init and config.inherit and not config.pod_model else None
+    model = _model_named(config.pod_model, workdir / "pods", {"data.cache": config.data.cache})
+    if model.card.class_table != CLOSE_UP_CLASSES:
+        raise InputError(f"pod_model: {config.pod_model} was not trained on close-ups of pods")
     return model
 
 

@@ -24,15 +24,18 @@ _DIGESTS = {
 
 
 class Workdir:
-    def __init__(self, path: Path, settings: dict[str, Any]) -> None:
-        """Refuses a folder whose checkpoints came from other settings or data."""
+    def __init__(self, path: Path, settings: dict[str, Any], defaults: dict[str, Any]) -> None:
+        """Refuses a folder whose checkpoints came from other settings or data.
+
+        A setting that the folder does not name had its value in `defaults`.
+        """
         self.path = path
         self.export = path / "export"
         settings = json.loads(json.dumps(settings | {"format_version": FORMAT_VERSION}))
         # Orbax marks a checkpoint that is still being written by a suffix to its step number.
         started = self.export.exists() or any(p.name.isdigit() for p in path.glob("checkpoints/*"))
         if started:
-            self._check_unchanged(settings)
+            self._check_unchanged(settings, defaults)
         if is_first_host():
             with io.atomic_write(path / _SETTINGS) as stream:
                 stream.write(json.dumps(settings, indent=2).encode())
@@ -88,12 +91,13 @@ class Workdir:
         with io.atomic_write(self.path / "curves.png") as stream:
             figure.savefig(stream, format="png", dpi=100)
 
-    def _check_unchanged(self, settings: dict[str, Any]) -> None:
+    def _check_unchanged(self, settings: dict[str, Any], defaults: dict[str, Any]) -> None:
         advice = "Give another --workdir, or delete this one to start again"
         try:
             earlier = json.loads((self.path / _SETTINGS).read_text(encoding="utf-8"))
         except (OSError, ValueError) as error:
             raise InputError(f"{self.path}: cannot read its {_SETTINGS}. {advice}") from error
+        earlier = json.loads(json.dumps(defaults)) | earlier
         changes = [
             _DIGESTS.get(key) or f"{key} (was {earlier.get(key)}, now {settings.get(key)})"
             for key in settings | earlier

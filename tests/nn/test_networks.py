@@ -23,7 +23,10 @@ HEADS = {
     "point_unet": Heads("pointgroup", period=True),
     "pointnet": Heads("pointgroup"),
     "pointnet2_classifier": Heads("none", period=True, labels_points=False),
+    "pointnet2_counter": Heads("none", period=True, labels_points=False),
 }
+CASES = [(name, {}) for name in BACKBONES]
+CASES += [("pvsegnet", {"detail": True, "own_statistics": True, "pvconv": False})]
 
 
 @pytest.fixture(autouse=True)
@@ -32,9 +35,10 @@ def _compile_quickly(monkeypatch):
     monkeypatch.setattr(compilation, "_options", lambda: options)
 
 
-@pytest.mark.parametrize("name", BACKBONES)
-def test_learns_one_batch_and_reloads(name, tmp_path):
-    architecture = {"name": name} | (SMALL_UNET if name == "point_unet" else {"width": 0.06})
+@pytest.mark.parametrize(("name", "settings"), CASES)
+def test_learns_one_batch_and_reloads(name, settings, tmp_path):
+    size = SMALL_UNET if name == "point_unet" else {"width": 0.06}
+    architecture = {"name": name} | size | settings
     classes = tuple(OutputClass(id_, names, id_ == 0) for id_, names in TOY_CLASSES.items())
     sampling, heads = Sampling(points=128, samples=1), HEADS.get(name, Heads("none"))
     card = Card("cotton", architecture, heads, classes, sampling, "learned", EdgeGrouping())

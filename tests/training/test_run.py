@@ -12,6 +12,7 @@ import phenojax
 from phenojax import InputError, io
 from phenojax.cli import main
 from phenojax.training.config import CONFIGS, load_config, with_overrides
+from phenojax.training.workdir import Workdir
 from toy_plants import TINY, toy_plant
 
 
@@ -57,6 +58,21 @@ def test_a_run_never_resumes_onto_other_settings_or_data(toy_run, toy_folder, tm
     io.write_ply(moved / "toy_0.ply", edited)
     with pytest.raises(InputError, match="this changed: the data"):
         phenojax.train("cotton", toy_run, TINY | {"data.path": moved})
+
+
+def test_a_run_resumes_though_its_network_has_gained_a_setting(tmp_path):
+    Workdir(tmp_path, {"seed": 0}, {}).export.mkdir()
+    defaults = {"network.detail": False}
+    with pytest.raises(InputError, match=r"network\.detail \(was False, now True\)"):
+        Workdir(tmp_path, {"seed": 0, "network.detail": True}, defaults)
+    Workdir(tmp_path, {"seed": 0} | defaults, defaults)
+    assert "network.detail" in (tmp_path / "settings.json").read_text()
+
+
+def test_a_pod_model_must_have_seen_close_ups(toy_folder, toy_run, tmp_path):
+    overrides = TINY | {"data.path": toy_folder, "pod_model": toy_run / "export"}
+    with pytest.raises(InputError, match="not trained on close-ups"):
+        phenojax.train("cotton", tmp_path, overrides)
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in CONFIGS.glob("*.py")))

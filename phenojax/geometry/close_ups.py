@@ -1,0 +1,32 @@
+"""Cutting one long organ and its surroundings out of a scan, at the scan's own resolution."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from phenojax.geometry.axes import principal_axes
+from phenojax.geometry.neighbours import nearest
+
+_MARGIN = 0.4  # of the organ's root-mean-square radius: about 5 mm around a pod
+
+
+class CloseUp(NamedTuple):
+    rows: Int[np.ndarray, " rows"]  # of the scan
+    axis: Float[np.ndarray, "3"]  # along the organ, and never downwards
+
+
+def close_up(
+    organ: Float[np.ndarray, "organ 3"],
+    support: Float[np.ndarray, "support 3"],
+    voxel: Int[np.ndarray, " points"],
+) -> CloseUp:
+    """`organ` is a rough idea of it, and `voxel` holds the support point of each of the scan's."""
+    _, axes, spread = principal_axes(organ)
+    margin = _MARGIN * np.linalg.norm(spread)
+    low, high = organ.min(0) - margin, organ.max(0) + margin
+    boxed = np.flatnonzero((low[2] <= support[:, 2]) & (support[:, 2] <= high[2]))
+    boxed = boxed[((low <= support[boxed]) & (support[boxed] <= high)).all(1)]
+    near = np.zeros(len(support), bool)
+    near[boxed] = nearest(organ, support[boxed], 1)[0][:, 0] <= margin
+    return CloseUp(np.flatnonzero(near[voxel]), np.copysign(1, axes[0, 2]) * axes[0])

@@ -1,0 +1,82 @@
+"""Pods redrawn from close-ups."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from phenojax import InputError
+from phenojax.datasets.pod_close_ups import NEIGHBOUR
+from phenojax.datasets.sources import source_of
+from phenojax.geometry.close_ups import close_up
+from phenojax.io.classes import POD, STEM
+from phenojax.io.labels import Labels
+from phenojax.model.pod_borders import redrawn_pods
+
+RNG = np.random.default_rng(0)
+
+
+def tube(radius, low, high, count, x=0.0):
+    turn, z = RNG.uniform(0, 2 * np.pi, count), RNG.uniform(low, high, count)
+    return np.c_[x + radius * np.cos(turn), radius * np.sin(turn), z]
+
+
+# A pod, its stalk, a pod beside it, and one of few points.
+PARTS = [
+    tube(4, 0, 40, 2000),
+    tube(1, 40, 46, 100),
+    tube(4, 0, 40, 2000, 9),
+    tube(4, 0, 40, 60, 90),
+]
+POINTS = np.concatenate(PARTS)
+TRUE = np.repeat([1, 0, 2, 3], [len(part) for part in PARTS])
+BALLOT = SimpleNamespace(points=POINTS, support=POINTS, voxel=np.arange(len(POINTS)))
+
+
+def rough_labels():
+    """The first pod has taken its stalk, and a flank of its neighbour."""
+    instances = np.where((TRUE == 0) | ((TRUE == 2) & (POINTS[:, 0] < 5.5)), 1, TRUE)
+    return Labels(np.full(len(TRUE), POD), instances, confidence=np.full(len(TRUE), 0.7))
+
+
+def knowing_vote(points):
+    """Tells which of the scan's points these are from their distances to their own centre."""
+    for pod in (1, 2):
+        rows, _ = close_up(POINTS[rough_labels().instances == pod], POINTS, BALLOT.voxel)
+        own = np.linalg.norm(POINTS[rows] - POINTS[rows].mean(0), axis=1)
+        if len(rows) == len(points) and np.allclose(own, np.linalg.norm(points, axis=1)):
+            kind = np.select([TRUE[rows] == 0, TRUE[rows] == pod], [0, 1], 2)
+            return SimpleNamespace(probabilities=np.eye(3)[kind], voxel=np.arange(len(rows)))
+    raise AssertionError("a close-up of no pod")
+
+
+def test_a_stalk_and_a_neighbours_flank_are_given_back():
+    rough = rough_labels()
+    labels = redrawn_pods(rough, BALLOT, knowing_vote)
+    np.testing.assert_array_equal(labels.instances, TRUE)
+    np.testing.assert_array_equal(labels.classes, np.where(TRUE, POD, STEM))
+    np.testing.assert_array_equal(labels.confidence, np.where(TRUE == 3, 0.7, 1))
+    np.testing.assert_array_equal(rough.instances, rough_labels().instances)
+
+
+def test_a_close_up_that_sees_no_pod_changes_nothing():
+    def only_stem(points):
+        return SimpleNamespace(probabilities=np.eye(3)[:1], voxel=np.zeros(len(points), int))
+
+    np.testing.assert_equal(redrawn_pods(rough_labels(), BALLOT, only_stem), rough_labels())
+
+
+def test_simulated_close_ups_stand_on_their_pods_axis():
+    settings = {"close_ups": True, "train": 45, "points": 60_000, "stages": ["mature"]}
+    records = list(source_of(settings, "soybean").records("train"))
+    assert len(records) == 45
+    assert {id_ for record in records for id_ in record.classes} == {STEM, POD, NEIGHBOUR}
+    spreads = [record.points[record.classes == POD].std(0) for record in records]
+    assert np.mean(np.argmax(spreads, axis=1) == 2) > 0.95
+    assert np.mean([np.mean(record.classes == POD) for record in records]) > 0.6
+
+
+def test_close_ups_of_plants_without_pods_are_refused():
+    source = source_of({"close_ups": True, "train": 3, "stages": ["seedling"]}, "soybean")
+    with pytest.raises(InputError, match="no pod"):
+        list(source.records("train"))
