@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, cast
 import jax
 import numpy as np
 from jaxtyping import Float, Int
+from scipy.spatial.transform import Rotation
 
 from phenojax import ops
 from phenojax.errors import InputError
@@ -83,6 +84,8 @@ def hold_vote(
         sample, seeds = sampling.draw(support[candidates], budget, number * _START_STRIDE)
         inputs = network_inputs(sample, budget, network)._replace(period=period)
         posed = [inputs._replace(points=inputs.points @ pose) for pose in turns]
+        if len(turns) > sampling.turns:  # with one sample, only its coarser levels can vary
+            posed[1:] = [_thinned_anew(each, network, n) for n, each in enumerate(posed[1:])]
         # A CPU is fastest on one cloud at a time, and a GPU on a batch.
         size = sampling.turns if ops.on_accelerator() else 1
         batches = (joined(posed[start : start + size]) for start in range(0, len(posed), size))
@@ -116,6 +119,15 @@ def poses(count: int) -> Float[np.ndarray, "count 3 3"]:
     turns[:, 0, 1], turns[:, 1, 0] = np.sin(angle), -np.sin(angle)
     turns[1::2, 0] *= -1
     return turns
+
+
+def _thinned_anew(inputs: Inputs, network: Segmenter, seed: int) -> Inputs:
+    """With other coarse levels: in a tumbled cloud, farthest-point sampling starts elsewhere."""
+    if inputs.pyramid is None:
+        return inputs
+    tumble = Rotation.from_quat(np.random.default_rng(seed).normal(size=4)).as_matrix()
+    _, *coarser = network.backbone.search(inputs.points @ tumble, inputs.mask)
+    return inputs._replace(pyramid=(inputs.pyramid[0], *coarser))
 
 
 def _budget_for(first: Vote, card: Card, available: int) -> int:
