@@ -8,9 +8,11 @@ import pytest
 from phenojax import InputError
 from phenojax.datasets.pod_close_ups import NEIGHBOUR
 from phenojax.datasets.sources import source_of
-from phenojax.geometry.close_ups import close_up
+from phenojax.geometry.frame import Frame
+from phenojax.geometry.neighbours import nearest
 from phenojax.io.classes import POD, STEM
 from phenojax.io.labels import Labels
+from phenojax.model import pod_borders
 from phenojax.model.pod_borders import redrawn_pods
 
 RNG = np.random.default_rng(0)
@@ -39,17 +41,22 @@ def rough_labels():
     return Labels(np.full(len(TRUE), POD), instances, confidence=np.full(len(TRUE), 0.7))
 
 
+@pytest.fixture
+def _unturned(monkeypatch):
+    """So that the votes below can look the truth up."""
+    monkeypatch.setattr(Frame, "to_upright", lambda self, points: points)
+
+
+def vote_of(kind):
+    return SimpleNamespace(probabilities=np.eye(3)[kind], voxel=np.arange(len(kind)))
+
+
 def knowing_vote(points):
-    """Tells which of the scan's points these are from their distances to their own centre."""
-    for pod in (1, 2):
-        rows, _ = close_up(POINTS[rough_labels().instances == pod], POINTS, BALLOT.voxel)
-        own = np.linalg.norm(POINTS[rows] - POINTS[rows].mean(0), axis=1)
-        if len(rows) == len(points) and np.allclose(own, np.linalg.norm(points, axis=1)):
-            kind = np.select([TRUE[rows] == 0, TRUE[rows] == pod], [0, 1], 2)
-            return SimpleNamespace(probabilities=np.eye(3)[kind], voxel=np.arange(len(rows)))
-    raise AssertionError("a close-up of no pod")
+    true = TRUE[nearest(POINTS, points, 1)[1][:, 0]]
+    return vote_of(np.select([true == 0, true == np.bincount(true).argmax()], [0, 1], 2))
 
 
+@pytest.mark.usefixtures("_unturned")
 def test_a_stalk_and_a_neighbours_flank_are_given_back():
     rough = rough_labels()
     labels = redrawn_pods(rough, BALLOT, knowing_vote)
@@ -60,10 +67,18 @@ def test_a_stalk_and_a_neighbours_flank_are_given_back():
 
 
 def test_a_close_up_that_sees_no_pod_changes_nothing():
-    def only_stem(points):
-        return SimpleNamespace(probabilities=np.eye(3)[:1], voxel=np.zeros(len(points), int))
+    labels = redrawn_pods(rough_labels(), BALLOT, lambda points: vote_of([0] * len(points)))
+    np.testing.assert_equal(labels, rough_labels())
 
-    np.testing.assert_equal(redrawn_pods(rough_labels(), BALLOT, only_stem), rough_labels())
+
+@pytest.mark.usefixtures("_unturned")
+def test_halves_are_joined_but_pods_side_by_side_are_not(monkeypatch):
+    halved = rough_labels()._replace(instances=np.where((TRUE == 2) & (POINTS[:, 2] > 25), 4, TRUE))
+    labels = redrawn_pods(halved, BALLOT, knowing_vote)
+    np.testing.assert_array_equal(labels.instances, TRUE)
+    monkeypatch.setattr(pod_borders, "_ROUNDS", 1)
+    greedy = redrawn_pods(halved, BALLOT, lambda points: vote_of([1] * len(points)))
+    assert set(greedy.instances[TRUE > 0]) == {1, 2, 3}
 
 
 def test_simulated_close_ups_stand_on_their_pods_axis():
