@@ -2,7 +2,7 @@
 
     python launch.py --config=configs/cotton_period.py
 
-It takes 8 minutes on two cores, and is right on 78% of simulated plants.
+It takes 18 minutes on two cores, and is right on 97.5% of simulated plants.
 """
 
 from ml_collections import ConfigDict

@@ -20,7 +20,7 @@ _LEAST_KEPT = 0.5  # a close-up that disowns more of a pod does not show what it
 _CONTESTED, _WHOLE = 0.4, 0.85  # shares of another pod: to try the two as one, and to join them
 _GROWN = 0.03  # a pod that gains this share may go on beyond its close-up, and gets another
 _ROUNDS = 3
-_STOUTER = 1.35
+_LONGER, _STOUTER = 1.08, 1.35
 
 Vote = Callable[[Float[np.ndarray, "points 3"]], Ballot]
 
@@ -77,10 +77,11 @@ def _looks(
 
 
 def _in_line(first: Float[np.ndarray, "first 3"], second: Float[np.ndarray, "second 3"]) -> bool:
-    """Two halves of a pod are together hardly stouter than one is; two pods are."""
-    both = np.concatenate([first, second])
-    *apart, together = (np.hypot(*principal_axes(each)[2][1:]) for each in (first, second, both))
-    return bool(together < _STOUTER * max(apart))
+    """Two halves of a pod are together longer than either, and hardly stouter."""
+    parts = (first, second, np.concatenate([first, second]))
+    spreads = np.array([principal_axes(each)[2] for each in parts])
+    length, girth = spreads[:, 0], np.hypot(spreads[:, 1], spreads[:, 2])
+    return bool(length[2] > _LONGER * length[:2].max() and girth[2] < _STOUTER * girth[:2].max())
 
 
 def _look(pod: Bool[np.ndarray, " support"], ballot: Ballot, vote: Vote) -> _Look:
