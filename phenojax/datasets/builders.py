@@ -1,11 +1,14 @@
 """The TFDS builders. They write ArrayRecord files, which need no TensorFlow."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import tensorflow_datasets as tfds
+from tensorflow_datasets.core import shuffle
 
 from phenojax.datasets.plants import Census, Plants
 from phenojax.datasets.records import Record
@@ -50,6 +53,11 @@ class PlantsBuilder(Plants, tfds.core.GeneratorBasedBuilder, skip_registration=T
 
     def census(self) -> Census:
         return self.info.metadata["census"]
+
+    def _download_and_prepare(self, *arguments: Any, **keywords: Any) -> None:
+        # Past 1 GB, TFDS spills a split through TensorFlow, only to read it all back at once.
+        with mock.patch.object(shuffle, "MAX_MEM_BUFFER_SIZE", math.inf):
+            super()._download_and_prepare(*arguments, **keywords)
 
     def _info(self) -> tfds.core.DatasetInfo:
         def column(dtype: type, *width: int) -> tfds.features.Tensor:

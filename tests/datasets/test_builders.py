@@ -32,6 +32,13 @@ def test_a_changed_label_rebuilds_the_cache(tmp_path):
     assert "tensorflow" not in sys.modules
 
 
+def test_a_split_past_the_buffer_of_tfds_needs_no_tensorflow(tmp_path, monkeypatch):
+    monkeypatch.setattr("tensorflow_datasets.core.shuffle.MAX_MEM_BUFFER_SIZE", 1000)
+    folder = write_toy_folder(tmp_path, splits=("train",) * 3 + ("val",))
+    assert len(built(Cotton, {"path": str(folder)}).plants("train")[0]) == 3
+    assert "tensorflow" not in sys.modules
+
+
 def test_a_mix_keeps_each_sources_labels(toy_folder):
     simulated = {"train": 2, "val": 0, "test": 1, "points": 1500, "stages": ["mature"]}
     dataset = built(Soybean, {"path": str(toy_folder)}, simulated)
