@@ -1,6 +1,6 @@
 """Trains networks at one budget, and prints their scores on `test` as a Markdown table.
 
-    python benchmarks/compare_networks.py --data=DIR [--steps=400] [--only=NAME,NAME]
+    python benchmarks/compare_networks.py --data=DIR [--steps=300] [--only=NAME,NAME]
     python benchmarks/compare_networks.py --config=soybean_pvsegnet --points=8192,10240
 
 Everything but the network is the same in each row: data, samples, augmentation, optimizer and
@@ -34,7 +34,7 @@ def main() -> None:
     parser.add_argument(
         "--data", default="", help="a labelled folder; by default, simulated plants"
     )
-    parser.add_argument("--steps", type=int, default=400)
+    parser.add_argument("--steps", type=int, default=300)
     parser.add_argument("--points", default="2048", help="one row for each")
     parser.add_argument("--width", type=float, default=0.25, help="of the papers' networks")
     parser.add_argument("--only", default=",".join(NETWORKS))

@@ -16,5 +16,5 @@ def get_config() -> ConfigDict:
     config.data.simulated.update(weight=1.2, train=800, points=40_000, seed=2)
     config.data.more = (_FIELD | {"weight": 0.2, "points": 40_000, "seed": 3},)
     config.sampling.update(points=16_384, most_points=0, samples=2)
-    config.train.update(steps=3000, learning_rate=3e-3)
+    config.train.update(steps=2500, learning_rate=3e-3)
     return config

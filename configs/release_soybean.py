@@ -26,5 +26,5 @@ def get_config() -> ConfigDict:
     )
     config.data.simulated.update(weight=0.5, seed=6)
     config.grouping.edges.update(merge_score=0.2, fragment_area=3.5, min_class_probability=0.8)
-    config.train.update(steps=13_000, learning_rate=4e-3)
+    config.train.update(steps=10_000, learning_rate=4e-3)
     return config
