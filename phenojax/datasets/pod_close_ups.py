@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float
 from phenojax.datasets.records import Record, make_record
 from phenojax.geometry.close_ups import close_up
 from phenojax.geometry.neighbours import nearest
-from phenojax.geometry.sampling import MIN_POINTS, in_plant_radii, support_points
+from phenojax.geometry.sampling import in_plant_radii, support_points
 from phenojax.io import ClassTable, Cloud
 from phenojax.io.classes import CLASS_NAMES, POD, STEM
 
@@ -16,7 +16,6 @@ NEIGHBOUR = len(CLASS_NAMES)  # any pod but the one in the middle
 CLOSE_UP_CLASSES: ClassTable = {STEM: ("stem",), POD: ("pod",), NEIGHBOUR: ("neighbour",)}
 
 _SUPPORT = 50_000
-_FEWEST_SUPPORT_POINTS = 20
 _GAIN_PROBABILITY, _LOSS_PROBABILITY = 0.65, 0.35
 
 
@@ -28,10 +27,9 @@ def pod_close_ups(cloud: Cloud, rng: np.random.Generator) -> Iterator[Record]:
     support, voxel = support_points(points, _SUPPORT)
     pods = cloud.instances * (cloud.classes == POD)
     support_pods = pods[np.unique(voxel, return_index=True)[1]]
-    sizes = np.bincount(support_pods)
-    for pod in rng.permutation(1 + np.flatnonzero(sizes[1:] >= _FEWEST_SUPPORT_POINTS)):
-        rows, axis = close_up(_misdrawn(support, support_pods == pod, rng), support, voxel)
-        if len(rows) >= 2 * MIN_POINTS:
+    for pod in rng.permutation(np.unique(support_pods[support_pods > 0])):
+        if seen := close_up(_misdrawn(support, support_pods == pod, rng), points, support, voxel):
+            rows, axis = seen
             classes = np.select([pods[rows] == pod, pods[rows] > 0], [POD, NEIGHBOUR], STEM)
             yield make_record(Cloud(points[rows], classes), axis, CLOSE_UP_CLASSES, thin=True)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import joblib
 import numpy as np
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 _PARALLEL_FROM = 32  # plants; fewer do not repay starting processes
 _CLOSE_UPS_PER_PLANT = 40
+_FEWEST_PLANTS = 6  # to look at before saying that none has a pod
 _CLEAN_EVERY = 7
 
 
@@ -125,6 +126,7 @@ class Simulated:
     simulated = True
     unmarked = ()
     class_table = STANDARD_CLASSES
+    code: ClassVar[tuple[str, ...]] = ("simulation/*.py",)
 
     @property
     def name(self) -> str:
@@ -137,10 +139,12 @@ class Simulated:
 
     def digest(self) -> str:
         """Changes with the settings and with the simulator's code."""
+        # Unset keys are left out, so that a new key does not keep a run from resuming.
         settings = asdict(self) | {"weight": None, "budget": None}
         settings = {k: v for k, v in settings.items() if v is not None or k == "weight"}
         digest = hashlib.sha256(repr(settings).encode())
-        for module in sorted((Path(__file__).parents[1] / "simulation").rglob("*.py")):
+        package = Path(__file__).parents[1]
+        for module in sorted(path for pattern in self.code for path in package.glob(pattern)):
             digest.update(module.read_bytes())
         return digest.hexdigest()
 
@@ -172,9 +176,8 @@ class Simulated:
 class SimulatedCloseUps(Simulated):
     """Its splits count close-ups of pods. Their plants have from half to twice `points`."""
 
-    close_ups: bool = True  # keeps its digest apart from that of whole plants
-
     class_table = CLOSE_UP_CLASSES
+    code = (*Simulated.code, "*/*close_ups.py")
 
     @property
     def name(self) -> str:
@@ -183,13 +186,13 @@ class SimulatedCloseUps(Simulated):
     def records(self, split: str) -> Iterator[Record]:
         left, first = self.count(split), 0
         while left:
-            plants = range(first, first + 1 + left // _CLOSE_UPS_PER_PLANT)
-            parallel = joblib.Parallel(-1 if len(plants) >= _PARALLEL_FROM else 1)
-            found = parallel(joblib.delayed(self._close_ups)(split, index) for index in plants)
-            records = list(itertools.chain(*found))[:left]
-            if not records and not first:
+            count = max(1 + left // _CLOSE_UPS_PER_PLANT, len(self.stages), _FEWEST_PLANTS)
+            parallel = joblib.Parallel(-1 if count >= _PARALLEL_FROM else 1, return_as="generator")
+            plants = (joblib.delayed(self._close_ups)(split, first + n) for n in range(count))
+            records = list(itertools.islice(itertools.chain.from_iterable(parallel(plants)), left))
+            if not records:
                 raise InputError(f"data.more: {self.name} show no pod of enough points")
-            left, first = left - len(records), plants.stop
+            left, first = left - len(records), first + count
             yield from records
 
     def _close_ups(self, split: str, index: int) -> list[Record]:

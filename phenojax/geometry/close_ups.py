@@ -7,8 +7,11 @@ from jaxtyping import Float, Int
 
 from phenojax.geometry.axes import principal_axes
 from phenojax.geometry.neighbours import nearest
+from phenojax.geometry.sampling import MIN_POINTS, SAME_POINT
+from phenojax.geometry.voxels import voxel_count
 
 _MARGIN = 0.4  # of the organ's root-mean-square radius: about 5 mm around a pod
+_FEWEST_ORGAN_POINTS, _FEWEST_POINTS = 20, 2 * MIN_POINTS
 
 
 class CloseUp(NamedTuple):
@@ -18,10 +21,13 @@ class CloseUp(NamedTuple):
 
 def close_up(
     organ: Float[np.ndarray, "organ 3"],
+    points: Float[np.ndarray, "points 3"],
     support: Float[np.ndarray, "support 3"],
     voxel: Int[np.ndarray, " points"],
-) -> CloseUp:
-    """`organ` is a rough idea of it, and `voxel` holds the support point of each of the scan's."""
+) -> CloseUp | None:
+    """`organ` is a rough idea of it, as support points. None where there are too few points."""
+    if len(organ) < _FEWEST_ORGAN_POINTS:
+        return None
     _, axes, spread = principal_axes(organ)
     margin = _MARGIN * np.linalg.norm(spread)
     low, high = organ.min(0) - margin, organ.max(0) + margin
@@ -29,4 +35,7 @@ def close_up(
     boxed = boxed[((low <= support[boxed]) & (support[boxed] <= high)).all(1)]
     near = np.zeros(len(support), bool)
     near[boxed] = nearest(organ, support[boxed], 1)[0][:, 0] <= margin
-    return CloseUp(np.flatnonzero(near[voxel]), np.copysign(1, axes[0, 2]) * axes[0])
+    rows = np.flatnonzero(near[voxel])
+    if voxel_count(points[rows], SAME_POINT) < _FEWEST_POINTS:
+        return None
+    return CloseUp(rows, np.copysign(1, axes[0, 2]) * axes[0])

@@ -12,7 +12,7 @@ from phenojax.geometry.voxels import voxel_count, voxel_means, voxel_size_for
 
 MIN_POINTS = 100  # fewer show no plant
 _LEAST_BUDGET = 2048
-_SAME_POINT = 1e-5  # in plant radii
+SAME_POINT = 1e-5  # in plant radii
 _LOCALITY_CELL = 0.2  # in plant radii
 
 
@@ -67,9 +67,9 @@ def support_points(
 
     `points` are in plant radii. The support's order does not depend on theirs.
     """
-    dense = voxel_count(points, _SAME_POINT) > 1.5 * enough
-    size = voxel_size_for(points, enough) if dense else _SAME_POINT
-    support, voxel = voxel_means(points, max(size, _SAME_POINT))
+    dense = voxel_count(points, SAME_POINT) > 1.5 * enough
+    size = voxel_size_for(points, enough) if dense else SAME_POINT
+    support, voxel = voxel_means(points, max(size, SAME_POINT))
     # Neighbours that are close in memory make every later search and gather faster.
     order = np.argsort(voxel_means(support, _LOCALITY_CELL)[1], kind="stable")
     return support[order], np.argsort(order)[voxel]

@@ -104,7 +104,7 @@ class Model:
         rows = label_sources(ballot)
         labels = Labels(classes[rows], instances[rows], scores, period, certainty[rows], strange)
         if self.pod_model and method == "learned":
-            return redrawn_pods(labels, ballot, self.pod_model.vote)
+            return redrawn_pods(labels, ballot, list(self.card.class_table), self.pod_model.vote)
         return labels
 
     def vote(

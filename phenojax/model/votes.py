@@ -53,7 +53,7 @@ def compiled_forward(network: Segmenter) -> Callable[[Any, Inputs], Outputs]:
     """It gives probabilities in place of logits."""
 
     def forward(weights: Any, inputs: Inputs) -> Outputs:
-        own = ["batch_stats"] if getattr(network.backbone, "own_statistics", False) else []
+        own = ["batch_stats"] if network.backbone.takes_one_cloud() else []
         outputs = cast(Outputs, network.apply(weights, *inputs, mutable=own)[0])
         classes, period = jax.tree.map(
             jax.nn.softmax, (outputs.class_logits, outputs.period_logits)
@@ -87,7 +87,8 @@ def hold_vote(
         if len(turns) > sampling.turns:  # with one sample, only its coarser levels can vary
             posed[1:] = [_thinned_anew(each, network, n) for n, each in enumerate(posed[1:])]
         # A CPU is fastest on one cloud at a time, and a GPU on a batch.
-        size = sampling.turns if ops.on_accelerator() else 1
+        together = ops.on_accelerator() and not network.backbone.takes_one_cloud()
+        size = sampling.turns if together else 1
         batches = (joined(posed[start : start + size]) for start in range(0, len(posed), size))
         classes, organs, periods, summary = joined([*map(forward, batches)])
         mean_period = None if periods is None else periods.mean(0)
@@ -123,7 +124,7 @@ def poses(count: int) -> Float[np.ndarray, "count 3 3"]:
 
 def _thinned_anew(inputs: Inputs, network: Segmenter, seed: int) -> Inputs:
     """With other coarse levels: in a tumbled cloud, farthest-point sampling starts elsewhere."""
-    if inputs.pyramid is None:
+    if inputs.pyramid is None or len(inputs.pyramid) == 1:  # a GPU searches for itself
         return inputs
     tumble = Rotation.from_quat(np.random.default_rng(seed).normal(size=4)).as_matrix()
     _, *coarser = network.backbone.search(inputs.points @ tumble, inputs.mask)

@@ -30,6 +30,11 @@ class Backbone(nn.Module):
     counts_organs: ClassVar[bool] = False  # whether its period head also reads the point labels
 
     @nn.nowrap
+    def takes_one_cloud(self) -> bool:
+        """Whether it predicts from the statistics of what it is given."""
+        return False
+
+    @nn.nowrap
     def search(
         self, points: Float[AnyArray, "batch points 3"], mask: Bool[AnyArray, "batch points"]
     ) -> tuple[Level, ...]:
@@ -50,6 +55,10 @@ class PaperBackbone(Backbone):
     normals: bool = False
     # Trained on one cloud at a time, batch norm learns to rely on that cloud's own statistics.
     own_statistics: bool = False
+
+    @nn.nowrap
+    def takes_one_cloud(self) -> bool:
+        return self.own_statistics
 
     @nn.nowrap
     def wide(self, *widths: int) -> tuple[int, ...]:

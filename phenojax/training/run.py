@@ -68,10 +68,20 @@ def train(
         processes: How many hosts there are.
         process_id: Which of them this is, from 0.
     """
-    began = time.monotonic()
     keep_freed_memory()
     if coordinator:
         devices.join_hosts(coordinator, processes, process_id)
+    return _trained(config, workdir, overrides)
+
+
+def _trained(
+    config: str | Path | ConfigDict,
+    workdir: str | Path | None,
+    overrides: Mapping[str, Any] | None,
+    keep_export: bool = False,
+) -> Model:
+    """`keep_export` leaves a finished run's export as it is, for the run that builds on it."""
+    began = time.monotonic()
     name = config.data.dataset if isinstance(config, ConfigDict) else Path(config).stem
     workdir = Path(workdir or Path("runs", name))
     loaded = config if isinstance(config, ConfigDict) else load_config(config)
@@ -90,6 +100,8 @@ def train(
     digests["teacher_digest"] = teacher and teacher.digest()
     defaults = {f"network.{k}": v for k, v in backbone_defaults(config.network.name).items()}
     folder = Workdir(workdir, settings | digests, defaults)
+    if keep_export and folder.export.is_dir():
+        return load_model(folder.export)
     if devices.is_first_host():
         dataset.prepare()
     devices.wait_for_hosts("data")
@@ -126,7 +138,7 @@ def _fit(
     if settings.epochs:
         settings.steps = math.ceil(settings.epochs * sum(map(len, plants)) / settings.batch_size)
     budgets = [
-        card.sampling.budget_for(each.budget or most)
+        min(each.budget or card.sampling.points, card.sampling.budget_for(most))
         for each, most in zip(dataset.sources, dataset.most_points(), strict=True)
     ]
     teaching = [
@@ -200,4 +212,4 @@ def _model_named(name: str, workdir: Path, overrides: Mapping[str, Any]) -> Mode
     if export_folder(name).is_dir() or not is_config:
         return load_model(name)
     _log.info("Training %s first", name)
-    return train(name, workdir, overrides)
+    return _trained(name, workdir, overrides, keep_export=True)

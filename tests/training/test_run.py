@@ -69,6 +69,19 @@ def test_a_run_resumes_though_its_network_has_gained_a_setting(tmp_path):
     assert "network.detail" in (tmp_path / "settings.json").read_text()
 
 
+def test_a_finished_first_stage_is_not_exported_again(toy_folder, toy_run, tmp_path):
+    settings = TINY | {"data.path": str(toy_folder)}
+    stage = tmp_path / "stage.py"
+    stage.write_text(
+        "from phenojax.training.config import load_config, with_overrides\n"
+        f"def get_config(): return with_overrides(load_config('cotton'), {settings!r})\n"
+    )
+    card = shutil.copytree(toy_run, tmp_path / "run" / "init") / "export" / "card.json"
+    card.write_text(older := card.read_text().replace('"format_version": 2', '"format_version": 1'))
+    phenojax.train("cotton", tmp_path / "run", settings | {"init": stage, "train.steps": 1})
+    assert card.read_text() == older and '"format_version": 1' in older
+
+
 def test_a_pod_model_must_have_seen_close_ups(toy_folder, toy_run, tmp_path):
     overrides = TINY | {"data.path": toy_folder, "pod_model": toy_run / "export"}
     with pytest.raises(InputError, match="not trained on close-ups"):
