@@ -2,8 +2,8 @@
 
     python launch.py --config=configs/soybean_pvsegnet.py
 
-It takes under 30 minutes on two cores. Simulated plants score IoU 89 for stems and 94 for pods, and
-pod AP50 54.
+It takes 50 minutes on two cores. Simulated plants score IoU 95 for stems and 97 for pods, and pod
+AP50 91.
 """
 
 from ml_collections import ConfigDict

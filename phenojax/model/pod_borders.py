@@ -77,8 +77,9 @@ def _looks(
         if look and look.shares(pods)[pod] >= _LEAST_KEPT:
             looks[pod] = look
     for pod in sorted(looks, key=lambda pod: -sizes[pod]):
-        contested = np.flatnonzero(looks[pod].shares(pods) > _CONTESTED) if pod in looks else []
-        for other in set(contested) - {0, pod}:
+        if pod not in looks:  # it has been joined to a larger one
+            continue
+        for other in set(np.flatnonzero(looks[pod].shares(pods) > _CONTESTED)) - {0, pod}:
             if not _in_line(*(ballot.points[pods == each] for each in (pod, other))):
                 continue
             both = _look((coarse == pod) | (coarse == other), ballot, vote)

@@ -21,7 +21,7 @@ from phenojax.nn.segmenter import Outputs
 
 _CARRIED_FROM = 3  # sample points that lend their probabilities to a point between them
 _START_STRIDE = 7919
-_FLOATER_GAP = 7.0  # in point spacings
+_FLOATER_GAP = 5.0  # in point spacings
 _RESOLVED_RADIUS = 3.0  # in point spacings: organs that are smaller begin to merge
 
 
