@@ -120,7 +120,6 @@ class Simulated:
     points: int = 16_384
     stages: tuple[str, ...] = ()  # taken in turn; none draws each plant's at random
     seed: int = 0
-    scanner: str | None = None  # by default, each plant's is drawn
     budget: int = 0  # points in a training sample, if fewer than `sampling.points`
 
     simulated = True
@@ -130,18 +129,17 @@ class Simulated:
 
     @property
     def name(self) -> str:
-        kinds = ", ".join(filter(None, dict.fromkeys((*self.stages, self.scanner))))
+        stages = f" ({', '.join(dict.fromkeys(self.stages))})" if self.stages else ""
         points = f" at {self.budget} points" if self.budget else ""
-        return f"simulated {self.crop}{kinds and f' ({kinds})'}{points}"
+        return f"simulated {self.crop}{stages}{points}"
 
     def describe(self) -> dict[str, Any]:
         return {"name": self.name, "credit": "the phenojax simulator", "licence": "Apache-2.0"}
 
     def digest(self) -> str:
         """Changes with the settings and with the simulator's code."""
-        # Unset keys are left out, so that a new key does not keep a run from resuming.
-        settings = asdict(self) | {"weight": None, "budget": None}
-        settings = {k: v for k, v in settings.items() if v is not None or k == "weight"}
+        settings = asdict(self) | {"weight": None}
+        del settings["budget"]  # it changes no record
         digest = hashlib.sha256(repr(settings).encode())
         package = Path(__file__).parents[1]
         for module in sorted(path for pattern in self.code for path in package.glob(pattern)):
@@ -168,7 +166,6 @@ class Simulated:
         stage = self.stages[index % len(self.stages)] if self.stages else None
         # Three numbers, where `phenojax simulate` uses two: its plants are never these.
         seed = (self.seed, index, 1 + SPLITS.index(split))
-        capture.setdefault("scanner", self.scanner)
         return simulate_plant(self.crop, seed, stage=stage, **capture)
 
 
