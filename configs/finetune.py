@@ -2,7 +2,7 @@
 
     python launch.py --config=configs/finetune.py --config.init=MODEL --config.data.path=DIR
 
-`cotton` on ten real tomato scans takes under 4 minutes on two cores, and mIoU rises from 86 to 94.
+`cotton` on ten real tomato scans takes 2 minutes on two cores, and mIoU rises from 86 to 94.
 """
 
 from ml_collections import ConfigDict
