@@ -9,6 +9,7 @@ from jaxtyping import Bool, Float, Int
 from phenojax.geometry.axes import principal_axes
 from phenojax.geometry.close_ups import close_up
 from phenojax.geometry.frame import Frame
+from phenojax.geometry.neighbours import group_means
 from phenojax.io.classes import BACKGROUND, POD
 from phenojax.io.labels import Labels
 from phenojax.model.votes import Ballot
@@ -33,8 +34,7 @@ class _Look(NamedTuple):
 
     def shares(self, pods: Int[np.ndarray, " points"]) -> Float[np.ndarray, " pods"]:
         """How much it claims of what it shows of each pod."""
-        shown, count = pods[self.rows], pods.max() + 1
-        return np.bincount(shown, self.own, count) / np.maximum(np.bincount(shown, None, count), 1)
+        return group_means(self.own[:, None], pods[self.rows])[:, 0]
 
 
 def redrawn_pods(

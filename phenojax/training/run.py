@@ -198,8 +198,10 @@ def _period_model(
 
 
 def _pod_model(config: ConfigDict, workdir: Path, init: Model | None) -> Model | None:
-    if config.pod_model in ("", "none"):
-        return init.pod_model if init and config.inherit and not config.pod_model else None
+    if config.pod_model == "none":
+        return None
+    if not config.pod_model:
+        return init.pod_model if init and config.inherit else None
     model = _model_named(config.pod_model, workdir / "pods", {"data.cache": config.data.cache})
     if model.card.class_table != CLOSE_UP_CLASSES:
         raise InputError(f"pod_model: {config.pod_model} was not trained on close-ups of pods")
