@@ -33,7 +33,8 @@ def evaluate(
     `split` is `train`, `val`, `test` or `all`. By default it is `test` if the sheet has splits,
     and otherwise `all`. A split that the sheet lacks is made as training makes it.
     """
-    scans = FrameOptions(**frame).scans(inputs)
+    unused = ["date", "base_offset_mm"] + (["split"] if split == "all" else [])
+    scans = FrameOptions(**frame).scans(inputs, unused)
     split = split or ("test" if any(scan.split for scan in scans) else "all")
     if split not in (*SPLITS, "all"):
         raise InputError(f"--split: no '{split}'; choose from {', '.join(SPLITS)}, all")

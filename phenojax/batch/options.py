@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,7 +23,13 @@ class FrameOptions:
     up: str = "auto"
     crop_box: str | None = None  # XMIN,YMIN,ZMIN,XMAX,YMAX,ZMAX
 
-    def scans(self, inputs: Inputs) -> list[io.Scan]:
+    def scans(
+        self,
+        inputs: Inputs,
+        unused: Collection[str] = (),
+        *,
+        is_scan: Callable[[Path], bool] = lambda path: False,
+    ) -> list[io.Scan]:
         """The scans in `inputs`, with these settings where their sheet has none."""
         if sum(each is not None for each in (self.unit, self.scale, self.pot_diameter)) > 1:
             raise InputError("give only one of --unit, --scale and --pot-diameter")
@@ -36,7 +42,8 @@ class FrameOptions:
         source = "unit" if self.unit else "scale" if self.scale else ""
 
         scans, unscaled = [], 0
-        for scan in io.find_scans([inputs] if isinstance(inputs, str | Path) else inputs):
+        listed = [inputs] if isinstance(inputs, str | Path) else inputs
+        for scan in io.find_scans(listed, unused, is_scan=is_scan):
             if not scan.mm_per_unit and not scan.pot_diameter_mm:
                 unscaled += 1
                 scan = replace(

@@ -77,7 +77,7 @@ class Folder:
     @cached_property
     def _splits(self) -> dict[str, list[io.Scan]]:
         scans = io.find_scans([self.path])
-        if problems := [scan.problem for scan in scans if scan.problem]:
+        if problems := [text for scan in scans if (text := scan.missing or scan.problem)]:
             raise InputError("\n".join(problems))
         trusted = [
             s

@@ -13,6 +13,11 @@ _GROUPED = re.compile(
 )
 
 
+def is_missing(cell: str) -> bool:
+    """Whether a cell is empty, or says so: R writes NA, pandas NaN, and Excel #N/A."""
+    return cell.strip().lower() in MISSING_VALUES
+
+
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The marks that some cell shows to be decimal, as 0,5 does and 1,234 does not."""
     plain = (cell for cell in cells if _PLAIN.fullmatch(cell) and not _GROUPED.fullmatch(cell))
@@ -21,7 +26,7 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
 
 def parse_number(text: str, marks: set[str]) -> float | None:
     """The number, or None for a missing value. `marks` are the known decimal marks."""
-    if text.lower() in MISSING_VALUES:
+    if is_missing(text):
         return None
     number = text.replace("\N{MINUS SIGN}", "-")
     plain, grouped = _PLAIN.fullmatch(number), _GROUPED.fullmatch(number)

@@ -1,10 +1,8 @@
 """From what the user typed (files, folders, a sheet) to a list of scans."""
 
-import hashlib
 import logging
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -15,6 +13,7 @@ from phenojax.io.annotations import is_annotated_plant
 from phenojax.io.class_tables import CLASS_TABLE_NAME, read_class_table
 from phenojax.io.classes import ClassTable
 from phenojax.io.cloud import Cloud
+from phenojax.io.file_names import FileFinder, expand_wildcards, valid_text
 from phenojax.io.layouts import renumbered
 from phenojax.io.reading import SCAN_SUFFIXES, read_with_layout
 from phenojax.io.sheets import Scan, read_sheet
@@ -30,88 +29,126 @@ _MAX_TABLE_BYTES = 2**24
 _NAMES_SHOWN = 20
 
 
-def find_scans(inputs: Sequence[str | Path]) -> list[Scan]:
-    """The scans in the given files, folders and sample sheets, in that order.
+def find_scans(
+    inputs: Sequence[str | Path],
+    unused: Collection[str] = (),
+    *,
+    is_scan: Callable[[Path], bool] = lambda path: False,
+) -> list[Scan]:
+    """The scans in the given files, folders, wildcards and sample sheets, in that order.
 
-    A scan that cannot be used has a `problem`. An unusable sheet or `classes.csv`, or a folder
-    with no scans, raises `InputError`.
+    A scan with a bad cell has a `problem`, and one without a file is `missing`. An unusable sheet
+    or `classes.csv`, or a folder with no scans, raises `InputError`.
+
+    Args:
+        inputs: Files, folders and sheets.
+        unused: Sheet columns that the caller has no use for. They only pass through, as text.
+            With `class_names` among them, `classes.csv` is not read either.
+        is_scan: Whether a text file is already known to be a cloud, which saves opening it.
     """
-    class_table_in = cache(_class_table_in)
+    finder, class_table_in = FileFinder(), cache(_class_table_in)
     scans = []
-    for given in [inputs] if isinstance(inputs, str | Path) else inputs:
-        found, sheet = _expand(given)
+    for name, path in _paths([inputs] if isinstance(inputs, str | Path) else inputs, finder):
+        if path is None:
+            scans.append(Scan(Path(name), name, missing=f"{name}: no such file or folder"))
+            continue
+        if sheet := _sheet_of(path, is_scan):
+            found = read_sheet(sheet, unused, finder)
+            _warn_of_gaps(sheet, found, path, is_scan)
+        elif path.is_dir() and not is_annotated_plant(path):
+            found = [Scan(file, valid_text(str(file))) for file in _scans_in(path, is_scan)]
+            if not found:
+                raise InputError(f"{path}: the folder holds no scans ({', '.join(SCAN_SUFFIXES)})")
+        else:
+            found = [Scan(path, name)]
         for scan in found:
+            classes: ClassTable | None = None
             if scan.layout.class_names:
-                classes: ClassTable | None = renumbered(scan.layout.class_names)
-            else:
+                classes = renumbered(scan.layout.class_names)
+            elif "class_names" not in unused:
                 classes = class_table_in(scan.path.parent) or (
                     class_table_in(sheet.parent) if sheet else None
                 )
-            scans.append(replace(scan, classes=classes))
-    return _mark_duplicates(scans)
+            scans.append(replace(scan, classes=classes) if classes else scan)
+    return scans
 
 
 def read_scan(scan: Scan) -> Cloud:
     """The scan's cloud, read as its row says. Its class ids are those of `scan.classes`."""
-    if scan.problem:
-        raise InputError(scan.problem)
+    if message := scan.missing or scan.problem:
+        raise InputError(message)
     return read_with_layout(scan.path, scan.layout, scan.classes)
 
 
-def _expand(given: str | Path) -> tuple[list[Scan], Path | None]:
-    """The scans of one input, and the sheet that lists them."""
-    path = Path(given)
-    if not path.exists():
-        return [Scan(path, str(given), problem=f"{given}: no such file or folder")], None
-    if not path.is_dir() or is_annotated_plant(path):
-        if _is_sheet(path):
-            return _sheet_scans(path), path
-        return [Scan(path, str(given))], None
-    sheets = _named(path, _SHEET_NAMES)
+def _paths(inputs: Sequence[str | Path], finder: FileFinder) -> Iterator[tuple[str, Path | None]]:
+    """Each input's name, and its path if it exists."""
+    for given in map(str, inputs):
+        path = finder.find(Path(given))
+        if not path and (matches := expand_wildcards(given)):
+            yield from ((valid_text(match), Path(match)) for match in matches)
+        else:
+            yield valid_text(given), path
+
+
+def _sheet_of(path: Path, is_scan: Callable[[Path], bool]) -> Path | None:
+    """The sheet that the input is, or that it holds."""
+    if not path.is_dir():
+        return path if _is_sheet(path, is_scan) else None
+    sheets = [] if is_annotated_plant(path) else _named(path, _SHEET_NAMES)
     if len(sheets) > 1:
         raise InputError(f"{path}: it holds {_listed(sheets)}. Give the one to use as the input")
-    if sheets:
-        scans = _sheet_scans(sheets[0])
-        listed = {scan.path.resolve() for scan in scans}
-        if unlisted := [file for file in _scans_in(path) if file.resolve() not in listed]:
-            _log.warning(
-                "%s does not list these, so they are left out: %s", sheets[0], _listed(unlisted)
-            )
-        return scans, sheets[0]
-    if not (files := _scans_in(path)):
-        raise InputError(f"{path}: the folder holds no scans ({', '.join(SCAN_SUFFIXES)})")
-    return [Scan(file, str(file)) for file in files], None
+    return sheets[0] if sheets else None
 
 
-def _sheet_scans(sheet: Path) -> list[Scan]:
-    scans = read_sheet(sheet)
-    if missing := [Path(scan.file) for scan in scans if scan.file and not scan.path.exists()]:
+def _warn_of_gaps(
+    sheet: Path, scans: Sequence[Scan], given: Path, is_scan: Callable[[Path], bool]
+) -> None:
+    if missing := [Path(scan.file) for scan in scans if scan.missing]:
         _log.warning("%s lists files that do not exist: %s", sheet, _listed(missing))
-    return scans
+    if given.is_dir():
+        listed = {_identity(path) for path in (sheet, *(scan.path for scan in scans))}
+        if unlisted := _scans_in(given, is_scan, skip=lambda path: _identity(path) in listed):
+            _log.warning(
+                "%s does not list these, so they are left out: %s", sheet, _listed(unlisted)
+            )
 
 
-def _is_sheet(path: Path) -> bool:
+def _identity(path: Path) -> object:
+    """The same for every way to spell one file's path."""
+    with suppress(OSError, ValueError):
+        if (status := path.stat()).st_ino:  # some network drives number no file
+            return status.st_dev, status.st_ino
+    return path.absolute()
+
+
+def _is_sheet(path: Path, is_scan: Callable[[Path], bool]) -> bool:
     if path.suffix.lower() == ".xlsx" or path.name.lower() in _SHEET_NAMES:
         return True
-    return _may_be_table(path) and has_column(path, "file")
+    return _may_be_table(path, is_scan) and has_column(path, "file")
 
 
-def _may_be_table(path: Path) -> bool:
-    shared_suffix = path.suffix.lower() in _SHARED_SUFFIXES
-    return shared_suffix and path.stat().st_size < _MAX_TABLE_BYTES and not holds_points(path)
+def _may_be_table(path: Path, is_scan: Callable[[Path], bool]) -> bool:
+    if path.suffix.lower() not in _SHARED_SUFFIXES or is_scan(path) or not path.exists():
+        return False
+    return path.stat().st_size < _MAX_TABLE_BYTES and not holds_points(path)
 
 
-def _scans_in(folder: Path) -> list[Path]:
+def _scans_in(
+    folder: Path,
+    is_scan: Callable[[Path], bool],
+    skip: Callable[[Path], bool] = lambda path: False,
+) -> list[Path]:
     """A damaged text cloud is among them, so that it fails with its cause."""
     scans: list[Path] = []
     notes: list[Path] = []
     for path in sorted(folder.iterdir(), key=lambda path: path.name):
-        if path.name.startswith("."):  # macOS leaves a hidden twin of each file on a USB stick
+        # macOS leaves a hidden twin of each file on a USB stick.
+        if path.name.startswith(".") or path.name.lower() == CLASS_TABLE_NAME or skip(path):
             continue
         if path.is_dir():
             scans += [path] if is_annotated_plant(path) else []
         elif path.suffix.lower() in SCAN_SUFFIXES:
-            if not (path.exists() and _may_be_table(path)):
+            if not _may_be_table(path, is_scan):
                 scans.append(path)
             elif not has_column(path, "file", "plant", "id"):
                 (notes if _is_mostly_words(path) else scans).append(path)
@@ -129,7 +166,9 @@ def _is_mostly_words(path: Path) -> bool:
 
 def _named(folder: Path, names: Sequence[str]) -> list[Path]:
     """In any letter case, as on Windows and macOS."""
-    return sorted(path for path in folder.glob("*") if path.name.lower() in names)
+    with suppress(OSError, ValueError):
+        return sorted(path for path in folder.iterdir() if path.name.lower() in names)
+    return []
 
 
 def _class_table_in(folder: Path) -> ClassTable | None:
@@ -139,33 +178,4 @@ def _class_table_in(folder: Path) -> ClassTable | None:
 
 def _listed(paths: Sequence[Path]) -> str:
     more = f" and {len(paths) - _NAMES_SHOWN} more" if len(paths) > _NAMES_SHOWN else ""
-    return ", ".join(path.name for path in paths[:_NAMES_SHOWN]) + more
-
-
-def _mark_duplicates(scans: list[Scan]) -> list[Scan]:
-    """Only files that start alike are read in full. Crops of one file are different scans."""
-    groups = [[index for index, scan in enumerate(scans) if scan.path.is_file()]]
-    for length in (2**16, None):
-        alike = defaultdict(list)
-        for index in (index for group in groups for index in group):
-            alike[_digest(scans[index].path, length) or index, scans[index].crop_box].append(index)
-        groups = [group for group in alike.values() if len(group) > 1]
-    for first, *repeats in groups:
-        for index in repeats:
-            scans[index] = replace(scans[index], duplicate_of=scans[first].file)
-            if scans[index].path.samefile(scans[first].path):
-                _log.warning("%s is listed more than once", scans[index].file)
-            else:
-                _log.warning("%s is identical to %s", scans[index].file, scans[first].file)
-    return scans
-
-
-def _digest(path: Path, length: int | None) -> bytes | None:
-    """None for an empty or unreadable file, which fails with its own message later."""
-    try:
-        with path.open("rb") as stream:
-            if length:
-                return (start := stream.read(length)) and hashlib.sha256(start).digest()
-            return hashlib.file_digest(stream, "sha256").digest()
-    except OSError:
-        return None
+    return ", ".join(valid_text(path.name) for path in paths[:_NAMES_SHOWN]) + more

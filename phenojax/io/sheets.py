@@ -2,20 +2,22 @@
 
 import datetime
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from phenojax.errors import InputError
 from phenojax.io.classes import ClassTable
+from phenojax.io.file_names import FileFinder, valid_text
 from phenojax.io.frame_options import Box, Vector, parse_box, parse_point, parse_unit, parse_up
 from phenojax.io.layouts import LAYOUT_COLUMNS, Layout, parse_class_map, parse_columns
-from phenojax.io.number_rows import MISSING_VALUES
+from phenojax.io.numbers import is_missing
 from phenojax.io.tables import Table, read_table
 
 SCALE_COLUMNS = ("unit", "scale", "point_a", "point_b", "distance_mm", "pot_diameter_mm")
-_KNOWN_COLUMNS = (
+LABEL_COLUMNS = ("class_field", "instance_field", "class_names", "first_instance")
+SHEET_COLUMNS = (
     "plant",
     "date",
     "up",
@@ -24,6 +26,8 @@ _KNOWN_COLUMNS = (
     "base_offset_mm",
     "crop_box",
     "reviewed",
+    *SCALE_COLUMNS,
+    *LAYOUT_COLUMNS,
 )
 _SPLITS = {"train": "train", "val": "val", "test": "test"}
 _SPLITS |= {"training": "train", "validation": "val", "valid": "val", "testing": "test"}
@@ -35,7 +39,7 @@ _Value = TypeVar("_Value")
 
 @dataclass(frozen=True)
 class Scan:
-    """One input and its settings. If `problem` is set, the scan cannot be used."""
+    """One input and its settings. It cannot be read if `problem` or `missing` is set."""
 
     path: Path
     file: str
@@ -48,72 +52,109 @@ class Scan:
     split: str | None = None
     period: int | None = None
     classes: ClassTable | None = None
-    problem: str | None = None
+    problem: str | None = None  # what is wrong with its cells; the good ones are still read
     auto_up: bool = False  # the cell says `auto`, which wins over an option as any cell does
     pot_diameter_mm: float | None = None
     base_offset_mm: float | None = None
     crop_box: Box | None = None
     layout: Layout = field(default_factory=Layout)
-    duplicate_of: str | None = None  # the `file` of an earlier scan with the same bytes
+    missing: str | None = None  # the message, if its file does not exist
 
 
-def read_sheet(path: Path) -> list[Scan]:
-    """A scan for each row. A bad cell or a missing file becomes that row's `problem`."""
-    table = read_table(path, ("file",), (*_KNOWN_COLUMNS, *SCALE_COLUMNS, *LAYOUT_COLUMNS))
+def read_sheet(path: Path, unused: Collection[str], finder: FileFinder) -> list[Scan]:
+    """A scan for each row. The `unused` columns pass through as text, whatever they hold."""
+    table = read_table(path, ("file",), SHEET_COLUMNS)
     if not table.rows:
         raise InputError(f"{path}: it lists no scans")
-    return [_read_row(table, row) for row in range(len(table.rows))]
+    # Sheets travel between systems.
+    paths = [path.parent / cells["file"].replace("\\", "/") for cells in table.rows]
+    named, scans = set(paths), []
+    for row, given in enumerate(paths):
+        found = finder.find(given)
+        if found and found in named and str(found) != str(given):
+            found = None  # A.ply has its own row, so it does not stand in for a lost a.ply
+        scans.append(_scan_of(_Row(table, row, unused), found or given, exists=bool(found)))
+    return scans
 
 
-def _read_row(table: Table, row: int) -> Scan:
-    cells = dict(table.rows[row])
+@dataclass
+class _Row:
+    """Reads a row cell by cell. A bad cell counts as empty, and adds to `problems`."""
+
+    table: Table
+    index: int
+    unused: Collection[str]
+    problems: list[str] = field(default_factory=list)
+
+    def text(self, column: str) -> str:
+        text = "" if column in self.unused else self.table.rows[self.index].get(column, "")
+        return "" if is_missing(text) else text
+
+    def refuse(self, column: str, cause: object) -> None:
+        self.problems.append(f"{self.table.place(self.index, column)}: {cause}")
+
+    def parsed(self, column: str, parse: Callable[[str], _Value]) -> _Value | None:
+        try:
+            return parse(text) if (text := self.text(column)) else None
+        except InputError as error:
+            self.refuse(column, error)
+            return None
+
+    def value(self, column: str, read: Callable[[int, str], _Value]) -> _Value | None:
+        """By one of the table's own readers, which settle a cell by the rest of its column."""
+        try:
+            return read(self.index, column) if self.text(column) else None
+        except InputError as error:
+            self.problems.append(str(error))
+            return None
+
+    def positive(self, column: str) -> float | None:
+        number = self.value(column, self.table.number)
+        if number is not None and number <= 0:
+            text = self.text(column)
+            self.refuse(column, f"{text!r} must be above 0. Leave the cell empty if it is unknown")
+            return None
+        return number
+
+
+def _scan_of(row: _Row, path: Path, exists: bool) -> Scan:
+    cells = dict(row.table.rows[row.index])
     file = cells.pop("file")
-    path = table.path.parent / file.replace("\\", "/")  # sheets travel between systems
-    scan = Scan(path, file, cells, plant=cells.get("plant") or None)
-
-    def parsed(column: str, parse: Callable[[str], _Value]) -> _Value | None:
-        with table.cell(row, column) as text:
-            return None if text.lower() in MISSING_VALUES else parse(text)
-
-    try:
-        # First, so that a row that fails later still shows its split and date.
-        scan = replace(scan, split=parsed("split", lambda text: _one_of(text, _SPLITS)))
-        if date := table.date(row):
-            scan = replace(scan, date=date, cells=cells | {"date": date.isoformat()})
-        with table.cell(row, "file"):
-            if not file:
-                raise InputError("the cell is empty. Name the scan, or delete the row")
-            if not path.exists():
-                raise InputError(f"{file!r} does not exist. Paths start at the sheet's folder")
-        auto_up = cells.get("up", "").lower() == "auto"
-        scales = {
-            "unit": parsed("unit", parse_unit),
-            "scale": _positive(table, row, "scale"),
-            "points": _scale_from_points(
-                table, row, parsed("point_a", parse_point), parsed("point_b", parse_point)
-            ),
-        }
-        scale_source = _scale_source(table, row, scales)
-        return replace(
-            scan,
-            up=None if auto_up else parsed("up", parse_up),
-            auto_up=auto_up,
-            mm_per_unit=scales.get(scale_source),
-            scale_source=scale_source,
-            period=parsed("period", lambda text: _one_of(text, _PERIODS)),
-            pot_diameter_mm=_positive(table, row, "pot_diameter_mm"),
-            base_offset_mm=table.number(row, "base_offset_mm"),
-            crop_box=parsed("crop_box", parse_box),
-            layout=Layout(
-                parsed("columns", parse_columns),
-                parsed("class_field", str),
-                parsed("instance_field", str),
-                parsed("class_names", parse_class_map),
-                parsed("first_instance", lambda text: _one_of(text, {"0": 0, "1": 1})),
-            ),
-        )
-    except InputError as error:
-        return replace(scan, problem=str(error))
+    missing = (
+        f"{row.table.place(row.index, 'file')}: {file!r} does not exist. "
+        "Paths start at the sheet's folder"
+    )
+    if not file:
+        row.refuse("file", "the cell is empty. Name the scan, or delete the row")
+    if date := row.value("date", row.table.date):
+        cells["date"] = date.isoformat()
+    auto_up = row.text("up").lower() == "auto"
+    mm_per_unit, scale_source = _scale(row)
+    return Scan(
+        path,
+        file,
+        cells,
+        plant=row.text("plant") or None,
+        date=date,
+        up=None if auto_up else row.parsed("up", parse_up),
+        auto_up=auto_up,
+        mm_per_unit=mm_per_unit,
+        scale_source=scale_source,
+        split=row.parsed("split", lambda text: _one_of(text, _SPLITS)),
+        period=row.parsed("period", lambda text: _one_of(text, _PERIODS)),
+        pot_diameter_mm=row.positive("pot_diameter_mm"),
+        base_offset_mm=row.value("base_offset_mm", row.table.number),
+        crop_box=row.parsed("crop_box", parse_box),
+        layout=Layout(
+            row.parsed("columns", parse_columns),
+            row.parsed("class_field", str),
+            row.parsed("instance_field", str),
+            row.parsed("class_names", parse_class_map),
+            row.parsed("first_instance", lambda text: _one_of(text, {"0": 0, "1": 1})),
+        ),
+        missing=None if exists else valid_text(missing),
+        problem=valid_text("; ".join(row.problems)) or None,  # last, when all cells are read
+    )
 
 
 def _one_of(text: str, choices: dict[str, _Value]) -> _Value:
@@ -123,32 +164,31 @@ def _one_of(text: str, choices: dict[str, _Value]) -> _Value:
     return choices[text.lower()]
 
 
-def _positive(table: Table, row: int, column: str) -> float | None:
-    number = table.number(row, column)
-    with table.cell(row, column) as text:
-        if number is not None and number <= 0:
-            raise InputError(f"{text!r} must be above 0. Leave the cell empty if it is unknown")
-    return number
+def _scale(row: _Row) -> tuple[float | None, str]:
+    """Millimetres per unit, and which cells give it."""
+    scales = {
+        "unit": row.parsed("unit", parse_unit),
+        "scale": row.positive("scale"),
+        "points": _scale_from_points(row),
+    }
+    given = [(scale, source) for source, scale in scales.items() if scale is not None]
+    if given and max(given)[0] > min(given)[0] * (1 + _SCALES_AGREE):
+        claims = " and ".join(f"{scale:g} from {source}" for scale, source in given)
+        row.refuse("scale", f"the mm per unit disagree: {claims}. Fill in only one")
+        return None, ""
+    return given[0] if given else (None, "")
 
 
-def _scale_from_points(
-    table: Table, row: int, first: Vector | None, second: Vector | None
-) -> float | None:
-    if first is None and second is None:
+def _scale_from_points(row: _Row) -> float | None:
+    if not row.text("point_a") and not row.text("point_b"):
         return None
-    distance_mm = _positive(table, row, "distance_mm")
-    with table.cell(row, "point_a"):
-        if first is None or second is None or distance_mm is None or first == second:
-            raise InputError(
-                "a scale needs two different points, point_a and point_b, and distance_mm"
-            )
-    return distance_mm / math.dist(first, second)
-
-
-def _scale_source(table: Table, row: int, scales: dict[str, float | None]) -> str:
-    given = {source: scale for source, scale in scales.items() if scale is not None}
-    with table.cell(row, "scale"):
-        if given and max(given.values()) > min(given.values()) * (1 + _SCALES_AGREE):
-            claims = " and ".join(f"{scale:g} from {source}" for source, scale in given.items())
-            raise InputError(f"the mm per unit disagree: {claims}. Fill in only one")
-    return next(iter(given), "")
+    earlier_problems = len(row.problems)
+    first, second = row.parsed("point_a", parse_point), row.parsed("point_b", parse_point)
+    distance_mm = row.positive("distance_mm")
+    if first and second and distance_mm and first != second:
+        return distance_mm / math.dist(first, second)
+    if len(row.problems) == earlier_problems:
+        row.refuse(
+            "point_a", "a scale needs two different points, point_a and point_b, and distance_mm"
+        )
+    return None

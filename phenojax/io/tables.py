@@ -18,8 +18,8 @@ from phenojax.errors import InputError
 from phenojax.io.atomic import atomic_write
 from phenojax.io.dates import date_orders, parse_date
 from phenojax.io.failures import explained
-from phenojax.io.number_rows import MISSING_VALUES
-from phenojax.io.numbers import decimal_marks, parse_number
+from phenojax.io.file_names import valid_text
+from phenojax.io.numbers import decimal_marks, is_missing, parse_number
 
 _DELIMITERS = ",;\t|"
 _HEADER_SEARCH_ROWS = 50
@@ -52,16 +52,19 @@ class Table:
     def date(self, row: int, column: str = "date") -> date | None:
         """One cell's date. The rest of the column settles whether day or month comes first."""
         with self.cell(row, column) as text:
-            if text.lower() in MISSING_VALUES:
+            if is_missing(text):
                 return None
             if column not in self._date_orders:
                 self._date_orders[column] = date_orders(cells[column] for cells in self.rows)
             return parse_date(text, self._date_orders[column])
 
+    def place(self, row: int, column: str) -> str:
+        return f"{self.path}, line {self.lines[row]}, column {column}"
+
     @contextmanager
     def cell(self, row: int, column: str) -> Iterator[str]:
         """The cell's text; an `InputError` raised in the block gets the cell's place before it."""
-        with explained(f"{self.path}, line {self.lines[row]}, column {column}"):
+        with explained(self.place(row, column)):
             yield self.rows[row].get(column, "")
 
     @cached_property
@@ -112,8 +115,9 @@ def has_column(path: Path, *names: str) -> bool:
 def write_table(
     path: str | Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]
 ) -> None:
-    """Writes a UTF-8 CSV. Missing keys, None and NaN become empty cells.
+    """Writes a UTF-8 CSV, with the byte-order mark by which Excel knows the encoding.
 
+    Missing keys, None and NaN become empty cells.
     Floats keep seven significant digits and at least four decimals. Text that a spreadsheet
     would run as a formula gets a leading apostrophe, which `read_table` takes off.
     """
@@ -122,7 +126,7 @@ def write_table(
     writer.writerow(map(_written_cell, columns))
     writer.writerows([_written_cell(row.get(name)) for name in columns] for row in rows)
     with atomic_write(path) as stream:
-        stream.write(text.getvalue().encode())
+        stream.write(valid_text(text.getvalue()).encode("utf-8-sig"))
 
 
 def _written_cell(value: object) -> str:

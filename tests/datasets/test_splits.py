@@ -28,11 +28,22 @@ def test_a_plant_in_two_splits_is_refused():
         split_by_plant([scan("1.ply", "a", "train"), scan("2.ply", "a", "test")])
 
 
-def test_one_scan_under_two_names_is_refused_across_splits():
+def test_one_scan_under_two_names_is_refused_across_splits(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("1.ply", "2.ply"):
+        Path(name).write_bytes(b"the same")
     with pytest.raises(InputError, match=r"identical to 1\.ply"):
-        split_by_plant(
-            [scan("1.ply", "a", "train"), scan("2.ply", "b", "test", duplicate_of="1.ply")]
-        )
+        split_by_plant([scan("1.ply", "a", "train"), scan("2.ply", "b", "test")])
+
+
+def test_copies_follow_their_original_and_are_listed(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    start = bytes(2**16)
+    for name, content in {"1.ply": b"a", "2.ply": b"a", "3.ply": b"b"}.items():
+        Path(name).write_bytes(start + content)
+    scans = [scan("1.ply", "a", "test"), scan("2.ply", "b"), scan("3.ply", "c"), scan("3.ply", "c")]
+    assert plants(scans) == {"train": {"c"}, "val": set(), "test": {"a", "b"}}
+    assert caplog.messages == ["2.ply is identical to 1.ply", "3.ply is listed more than once"]
 
 
 def test_a_blank_split_follows_its_plant_and_val_comes_out_of_train():

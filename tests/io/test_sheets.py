@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from phenojax.errors import InputError
 from phenojax.io import (
+    LABEL_COLUMNS,
     find_scans,
     parse_up,
     read_class_table,
@@ -104,17 +105,24 @@ def test_scale_and_scene_cells(scans_of):
     assert (second.up, second.auto_up, second.crop_box) == (None, True, ((0, 0, 0), (1, 2, 3)))
 
 
-def test_missing_repeated_and_identical_scans_are_listed(scans_of, tmp_path, caplog):
-    (tmp_path / "c.xyz").write_text("1 2 3\n")
-    scans = scans_of("file\na.xyz\nb.xyz\nc.xyz\nb.xyz\ngone.xyz\n")
-    assert [scan.duplicate_of for scan in scans] == [None, None, "a.xyz", "b.xyz", None]
-    assert "'gone.xyz' does not exist" in scans[4].problem
-    for text in (
-        "c.xyz is identical to a.xyz",
-        "b.xyz is listed more than once",
-        "exist: gone.xyz",
-    ):
-        assert text in caplog.text
+def test_a_row_keeps_its_good_cells(scans_of, caplog):
+    bad, gone = scans_of(
+        "file;date;unit;crop_box\na.xyz;soon;cm;0 0 0 1 1 1\ngone.xyz;;m;0 0 0 2 2 2\n"
+    )
+    assert "'soon' is not a date" in bad.problem
+    assert (bad.missing, bad.mm_per_unit, bad.crop_box[1]) == (None, 10, (1, 1, 1))
+    assert (gone.problem, gone.mm_per_unit, gone.crop_box[1]) == (None, 1000, (2, 2, 2))
+    with pytest.raises(InputError, match=r"line 3, column file: 'gone\.xyz' does not exist"):
+        read_scan(gone)
+    assert "exist: gone.xyz" in caplog.text
+
+
+def test_unused_columns_only_pass_through(scans_of, tmp_path):
+    scans_of("file,split,class_names\na.xyz,whole plot,?\n")
+    (tmp_path / "classes.csv").write_text("id,name\n0,leaf\n0,stem\n")
+    (scan,) = find_scans([tmp_path], unused=("split", *LABEL_COLUMNS))
+    assert (scan.problem, scan.split, scan.classes) == (None, None, None)
+    assert scan.cells == {"split": "whole plot", "class_names": "?"}
 
 
 def test_tables_and_notes_are_not_scans(tmp_path):

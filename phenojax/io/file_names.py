@@ -1,0 +1,62 @@
+"""Finding a file by the name that someone typed, and showing a name as text."""
+
+import glob
+import re
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from unicodedata import normalize
+
+
+def valid_text(text: str) -> str:
+    """A byte of a file's name that is not UTF-8 becomes `%FC`, so that two names stay apart."""
+    return re.sub("[\ud800-\udfff]", lambda found: f"%{ord(found[0]) & 0xFF:02X}", text)
+
+
+def expand_wildcards(pattern: str) -> list[str]:
+    """Windows shells leave `*` and `?` to the program. As there, brackets are plain text."""
+    return sorted(glob.glob(pattern.replace("[", "[[]"), recursive=True))  # noqa: PTH207
+
+
+class FileFinder:
+    """Finds a file whose name is in another Unicode form or letter case than the one given.
+
+    A sheet that works on Windows or macOS then works everywhere. Each folder is listed once.
+    """
+
+    def __init__(self) -> None:
+        self._listings: dict[Path, dict[str, list[str]]] = {}
+
+    def find(self, path: Path) -> Path | None:
+        """The one existing path that fits, or None."""
+        if _exists(path):
+            return path
+        if path.parent == path or not (folder := self.find(path.parent)):
+            return None
+        names = self._listing(folder).get(_folded(path.name), [])
+        same_case = [name for name in names if _composed(name) == _composed(path.name)]
+        names = same_case or names
+        found = folder / (names[0] if len(names) == 1 else path.name)
+        return found if _exists(found) else None
+
+    def _listing(self, folder: Path) -> dict[str, list[str]]:
+        if folder not in self._listings:
+            self._listings[folder] = defaultdict(list)
+            with suppress(OSError, ValueError):
+                for entry in folder.iterdir():
+                    self._listings[folder][_folded(entry.name)].append(entry.name)
+        return self._listings[folder]
+
+
+def _exists(path: Path) -> bool:
+    with suppress(OSError):  # a name that is too long, or a folder that is closed to us
+        return path.exists()
+    return False
+
+
+def _composed(name: str) -> str:
+    return normalize("NFC", valid_text(name))
+
+
+def _folded(name: str) -> str:
+    return _composed(name).casefold()
