@@ -23,9 +23,9 @@ import phenojax
 from phenojax import io
 from phenojax.io.classes import STANDARD_CLASSES
 from phenojax.results.publishing import group_summary
-from phenojax.results.report import preview_path, write_preview, write_report
-from phenojax.results.report.previews import preview_key
+from phenojax.results.report import write_preview, write_report
 from phenojax.results.tables import Results
+from phenojax.store.paths import Paths, preview_key
 from phenojax.traits import ORGAN_COLUMNS, PLANT_COLUMNS, SERIES_COLUMNS, measure_plant
 from phenojax.traits.series import measure_series
 
@@ -60,13 +60,19 @@ def measured_sources(folder: Path) -> list[tuple[io.Scan, dict]]:
         cloud = io.read_scan(scan)
         labelled = cloud.points, cloud.classes, cloud.instances
         measured = measure_plant(*labelled, STANDARD_CLASSES, scaled=True, crop="cotton")
-        write_preview(folder, scan.path.stem, *labelled, STANDARD_CLASSES, measured, True)
+        write_preview(Paths(folder), scan.path.stem, *labelled, STANDARD_CLASSES, measured, True)
         sources.append((scan, measured.plant | {"flags": ";".join(measured.flags)}))
     for count in (600_000, 10_000_000):
         rows = np.random.default_rng(0).integers(len(cloud), size=count)
-        arguments = folder, "large", *(each[rows] for each in labelled), STANDARD_CLASSES, measured
+        arguments = (
+            Paths(folder),
+            "large",
+            *(each[rows] for each in labelled),
+            STANDARD_CLASSES,
+            measured,
+        )
         seconds = median_seconds(lambda given=arguments: write_preview(*given, True), 7)
-        size = preview_path(folder, "large").stat().st_size
+        size = Paths(folder).preview("large").stat().st_size
         print(f"side file of {count:,} points: {1000 * seconds:.0f} ms, {size / 1000:.0f} kB")
     return sources
 
@@ -85,9 +91,9 @@ def trial(folder: Path, sources: list[tuple[io.Scan, dict]], count: int) -> Resu
             continue
         row |= {key: cell * vigour if "_mm" in key else cell for key, cell in traits.items()}
         plants.append(row | {"status": "ok", "cloud": f"clouds/{name}.ply"})
-        script = preview_path(folder, scan.path.stem).read_text()
+        script = Paths(folder).preview(scan.path.stem).read_text()
         script = script.replace(preview_key(scan.path.stem), preview_key(name))
-        preview_path(folder, name).write_text(script)
+        Paths(folder).preview(name).write_text(script)
     series = [row | {"flags": ";".join(row["flags"])} for row in measure_series(plants)]
     return Results(folder, [row | {"date": str(row["date"])} for row in plants], [], series)
 
@@ -126,11 +132,14 @@ def main() -> None:
         sources = measured_sources(folder)
         for count in (10, arguments.scans):
             results = trial(folder, sources, count)
-            page = results, COLUMNS, SHEET_COLUMNS, {"version": phenojax.__version__}
+            pictures = [
+                Path(row["file"]).stem if "cloud" in row else None for row in results.plants
+            ]
+            page = results, pictures, COLUMNS, SHEET_COLUMNS, {"version": phenojax.__version__}
             seconds = median_seconds(lambda page=page: write_report(*page))
             size = (folder / "report.html").write_bytes(write_report(*page))
             print(f"page of {count:,} scans: {1000 * seconds:.0f} ms, {size / 1e6:.1f} MB")
-        seconds = median_seconds(lambda: group_summary(results.plants, "line"), 1)
+        seconds = median_seconds(lambda: group_summary(results.plants, ["line"]), 1)
         print(f"group summary: {1000 * seconds:.0f} ms")
         visits = [browse(folder / "report.html") for _ in range(REPEATS)]
         for step in visits[0]:

@@ -7,9 +7,11 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from phenojax import io
 from phenojax.batch.labelling import ModelLabels, predicted_classes, remember
 from phenojax.batch.options import Inputs
 from phenojax.batch.run import Run
+from phenojax.errors import InputError
 from phenojax.grouping.choices import check_grouping
 from phenojax.io.classes import class_label
 from phenojax.model.bundled import BUNDLED
@@ -37,20 +39,24 @@ def analyze(
         model: A bundled model's name, an export folder, or a loaded model.
         out: The results folder. Scans that are finished in it are skipped.
         grouping: How points become organs, if not as the model's card says.
-        **options: The command's, such as `unit="mm"`, `up="y"`, `group_by="line"`, `workers=1`,
+        **options: The command's, such as `unit="mm"`, `up="y"`, `group_by=["line"]`, `workers=1`,
             `scheduler="tcp://host:8786"` and `methods=["plant_height:z_range"]`.
     """
     if not isinstance(model, str | Path):
-        from phenojax.model import save_model
+        from phenojax.model import Model, save_model
 
+        if not isinstance(model, Model):
+            raise InputError(f"--model: {model!r} is not a model, nor the name or folder of one")
         remember(model)
         Path(out).parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".model", dir=Path(out).parent) as export:
             save_model(model, export)  # beside the results, where every worker can read it
             return analyze(inputs, Path(export), out, grouping=grouping, **options)
 
-    run = Run.of(inputs, **options)
     card, digest = read_card(model)
+    has_periods = card.crop == "cotton" or card.heads.period
+    unused = ["split", *io.LABEL_COLUMNS, *([] if has_periods else ["period"])]
+    run = Run.of(inputs, out, unused, **options)
     check_grouping(grouping or card.grouping_method)
     unchecked = [class_label(each.names) for each in card.classes if each.simulated_only]
     if unchecked := [name for name in unchecked if name != "background"]:
@@ -61,4 +67,4 @@ def analyze(
     about["training_data"] = card.training_data
     label = ModelLabels(model if model in BUNDLED else Path(model).resolve(), digest, grouping)
     made_by = {"command": "analyze", "model": about, "grouping": grouping}
-    return run.into(out, label, predicted_classes(card), made_by)
+    return run.start(label, predicted_classes(card), made_by)

@@ -34,7 +34,7 @@ def evaluate(
     and otherwise `all`. A split that the sheet lacks is made as training makes it.
     """
     unused = ["date", "base_offset_mm"] + (["split"] if split == "all" else [])
-    scans = FrameOptions(**frame).scans(inputs, unused)
+    scans = FrameOptions.of(**frame).scans(inputs, unused)
     split = split or ("test" if any(scan.split for scan in scans) else "all")
     if split not in (*SPLITS, "all"):
         raise InputError(f"--split: no '{split}'; choose from {', '.join(SPLITS)}, all")
@@ -53,7 +53,7 @@ def evaluate(
             cloud = read_labelled(scan)
             _, found = label_with_model(loaded, grouping, replace(scan, period=None), cloud)
         except InputError as error:
-            failed.append({"file": scan.file, "message": failure_message(scan, error)})
+            failed.append({"file": scan.file, "message": failure_message(scan.path, error)})
             _log.error("%s", failed[-1]["message"])
             continue
         assert cloud.classes is not None

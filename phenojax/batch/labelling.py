@@ -1,17 +1,17 @@
-"""Where a scan's labels come from: a model, or the file."""
+"""Where a plant's labels come from: a model, the file, or a person."""
 
 from __future__ import annotations
 
 import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
+from jaxtyping import Int
 
 from phenojax import io
 from phenojax import model as models
-from phenojax.batch.pipeline import Labelled
 from phenojax.batch.staging import Staged, stage
 from phenojax.errors import ModelError
 from phenojax.grouping.geometric import group_organs
@@ -19,7 +19,6 @@ from phenojax.io.classes import BACKGROUND, STANDARD_CLASSES
 from phenojax.io.labelled import read_labelled
 from phenojax.io.labels import Labels
 from phenojax.io.layouts import renumbered, standard_ids
-from phenojax.io.review import model_labelled
 
 if TYPE_CHECKING:
     from phenojax.model import Card, Model
@@ -27,6 +26,23 @@ if TYPE_CHECKING:
 _BACKGROUND = {BACKGROUND: STANDARD_CLASSES[BACKGROUND]}
 _loaded: dict[str, Model] = {}  # the last one used, by its digest
 _loading = threading.Lock()
+
+
+class Labelled(NamedTuple):
+    staged: Staged
+    labels: Labels  # of the staged points
+    class_table: io.ClassTable
+
+
+class Labeller(Protocol):
+    """`analyze` and `measure` differ only in where their labels come from."""
+
+    @property
+    def finds_background(self) -> bool: ...
+
+    def read(self, scan: io.Scan) -> io.Cloud: ...
+
+    def label(self, scan: io.Scan, cloud: io.Cloud) -> Labelled: ...
 
 
 @dataclass(frozen=True)
@@ -37,47 +53,48 @@ class ModelLabels:
     digest: str
     grouping: str | None
 
-    def __call__(self, scan: io.Scan) -> Labelled:
+    finds_background = True
+
+    def read(self, scan: io.Scan) -> io.Cloud:
+        return io.read_scan(scan).finite()
+
+    def label(self, scan: io.Scan, cloud: io.Cloud) -> Labelled:
         with _loading:
             if self.digest not in _loaded:
                 remember(models.load_model(self.export))
             if not (model := _loaded.get(self.digest)):
                 raise ModelError(f"{self.export}: it is not the model that the run began with")
-        cloud = io.read_scan(scan).finite()
         staged, labels = label_with_model(model, self.grouping, scan, cloud)
-        return Labelled(
-            model_labelled(cloud, labels), staged, labels, predicted_classes(model.card)
-        )
+        return Labelled(staged, labels, predicted_classes(model.card))
 
 
-@dataclass(frozen=True)
 class FileLabels:
-    """A class without instance labels is grouped from its geometry."""
+    finds_background = False
 
-    given: io.ClassTable
-    # For a cloud that stays as the user saved it: the classes that they may have added.
-    listed: io.ClassTable | None = None
+    def read(self, scan: io.Scan) -> io.Cloud:
+        return read_labelled(scan)
 
-    def __call__(self, scan: io.Scan) -> Labelled:
-        cloud = read_labelled(replace(scan, classes=(self.listed or {}) | self.given))
-        assert cloud.classes is not None
-        table, ids = renumbered(self.given), standard_ids(self.given)
-        if self.listed:
-            added = {id_: names for id_, names in self.listed.items() if id_ in cloud.classes}
-            table = dict(sorted((added | self.given).items()))
-            ids = {id_: id_ for id_ in table}
-        table |= _BACKGROUND if scan.crop_box else {}
-        staged = stage(scan, cloud, find_background=False)
+    def label(self, scan: io.Scan, cloud: io.Cloud) -> Labelled:
+        given = scan.classes or STANDARD_CLASSES
         classes = np.full(len(cloud), io.UNLABELLED, np.int32)
-        for own, standard in ids.items():
+        for own, standard in standard_ids(given).items():
             classes[cloud.classes == own] = standard
-        classes = np.where(staged.background, BACKGROUND, classes[staged.vertex])
-        kept = (
-            None if cloud.instances is None else cloud.instances[staged.vertex] * ~staged.background
-        )
-        instances = group_organs(staged.points, classes, kept, table)
-        cloud = replace(cloud, classes=classes[: len(cloud)], instances=instances[: len(cloud)])
-        return Labelled(cloud, staged, Labels(classes, instances, period=scan.period), table)
+        table = renumbered(given) | (_BACKGROUND if scan.crop_box else {})
+        return with_labels(stage(scan, cloud, False), classes, cloud.instances, table)
+
+
+def with_labels(
+    staged: Staged,
+    classes: Int[np.ndarray, " points"],
+    instances: Int[np.ndarray, " points"] | None,
+    table: io.ClassTable,
+) -> Labelled:
+    """The cloud's labels hold within the crop box. A class without instances is grouped."""
+    inside = staged.in_crop_box
+    classes = np.where(inside, classes[staged.vertex], BACKGROUND)
+    kept = None if instances is None else instances[staged.vertex] * inside
+    instances = group_organs(staged.points, classes, kept, table)
+    return Labelled(staged, Labels(classes, instances, period=staged.scan.period), table)
 
 
 def predicted_classes(card: Card) -> io.ClassTable:

@@ -2,13 +2,18 @@
 
 import logging
 import math
-from collections.abc import Callable, Collection, Sequence
+import os
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from phenojax import io
 from phenojax.errors import InputError
 from phenojax.io.frame_options import parse_unit
+from phenojax.io.sheets import PERIODS
 
 _log = logging.getLogger(__name__)
 
@@ -22,6 +27,26 @@ class FrameOptions:
     pot_diameter: float | None = None  # of its rim, in mm
     up: str = "auto"
     crop_box: str | None = None  # XMIN,YMIN,ZMIN,XMAX,YMAX,ZMAX
+
+    @classmethod
+    def of(cls, **options: Any) -> "FrameOptions":
+        """Python may give NumPy's numbers, and sequences where the command has text."""
+        kinds = {
+            "unit": str,
+            "scale": float,
+            "pot_diameter": float,
+            "up": _spelt,
+            "crop_box": _spelt,
+        }
+        taken: dict[str, Any] = {}
+        for name, value in options.items():
+            if name not in kinds:
+                raise InputError(f"there is no option named {name!r}")
+            try:
+                taken |= {} if value is None else {name: kinds[name](value)}  # type: ignore[operator]
+            except (TypeError, ValueError) as error:
+                raise InputError(f"--{name.replace('_', '-')}: {value!r} cannot be used") from error
+        return cls(**taken)
 
     def scans(
         self,
@@ -42,8 +67,9 @@ class FrameOptions:
         source = "unit" if self.unit else "scale" if self.scale else ""
 
         scans, unscaled = [], 0
-        listed = [inputs] if isinstance(inputs, str | Path) else inputs
-        for scan in io.find_scans(listed, unused, is_scan=is_scan):
+        for scan in io.find_scans(texts("INPUT", inputs), unused, is_scan=is_scan):
+            if "period" in unused:  # the results repeat it, if it is a growth period
+                scan = replace(scan, period=PERIODS.get(scan.cells.get("period", "")))
             if not scan.mm_per_unit and not scan.pot_diameter_mm:
                 unscaled += 1
                 scan = replace(
@@ -63,3 +89,20 @@ class FrameOptions:
                 unscaled,
             )
         return scans
+
+
+def texts(option: str, given: object) -> list[str]:
+    """The values of an option that takes none, one or several."""
+    one = str | os.PathLike
+    several = isinstance(given, Iterable) and not isinstance(given, one)
+    values: list[Any] = [] if given is None else list(given) if several else [given]  # type: ignore[call-overload]
+    for value in values:
+        if not isinstance(value, one):
+            raise InputError(f"{option}: it takes names, and not {type(value).__name__}")
+    return [os.fspath(value) for value in values]
+
+
+def _spelt(numbers: Any) -> str:
+    if isinstance(numbers, str):
+        return numbers
+    return ",".join(map(repr, np.asarray(numbers, float).ravel().tolist()))

@@ -1,7 +1,8 @@
 """A run over many scans, into one results folder."""
 
 import logging
-from collections.abc import Sequence
+import numbers
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,14 +11,14 @@ from typing import Any
 from tqdm import tqdm
 
 from phenojax import __version__, io
-from phenojax.batch.options import FrameOptions, Inputs
-from phenojax.batch.pipeline import Labeller
-from phenojax.batch.planning import plan
+from phenojax.batch.labelling import Labeller
+from phenojax.batch.options import FrameOptions, Inputs, texts
+from phenojax.batch.pipeline import Job
 from phenojax.batch.workers import outcomes
 from phenojax.errors import InputError
-from phenojax.results.folder import opened_results
-from phenojax.results.outputs import grouping_column, write_outputs
-from phenojax.results.tables import Results, Row
+from phenojax.results.outputs import grouping_columns, write_outputs
+from phenojax.results.tables import Results
+from phenojax.store import Row, Writer, known_scans, opened_store, plan, plant_rows, writing
 from phenojax.traits import parse_methods
 
 _log = logging.getLogger(__name__)
@@ -28,9 +29,10 @@ class Run:
     """What `analyze` and `measure` share. Making one checks every option."""
 
     scans: list[io.Scan]
+    out: Path
     frame: FrameOptions
     methods: dict[str, str]
-    group_by: str | None
+    group_by: list[str]
     workers: int | None
     scheduler: str | None
 
@@ -38,31 +40,55 @@ class Run:
     def of(
         cls,
         inputs: Inputs,
-        methods: Sequence[str] = (),
-        group_by: str | None = None,
+        out: str | Path,
+        unused: Collection[str],
+        /,
+        methods: str | Sequence[str] | None = None,
+        group_by: str | Sequence[str] | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
         **frame: Any,
     ) -> "Run":
-        if workers is not None and workers < 1:
-            raise InputError(f"--workers: {workers} is too few; the least is 1")
-        options, chosen = FrameOptions(**frame), parse_methods(methods)
-        return cls(options.scans(inputs), options, chosen, group_by, workers, scheduler)
+        """`unused` are the sheet's columns that the command only passes through."""
+        if workers is not None and not (isinstance(workers, numbers.Integral) and workers >= 1):
+            raise InputError(f"--workers: {workers!r} must be a whole number, and at least 1")
+        if not isinstance(out, str | Path):
+            raise InputError(f"--out: {out!r} is not a folder's name")
+        if not isinstance(scheduler, str | None):
+            raise InputError(f"--scheduler: {scheduler!r} is not an address")
+        options, chosen = FrameOptions.of(**frame), parse_methods(texts("--method", methods))
+        columns = texts("--group-by", group_by)
+        scans = options.scans(inputs, unused, is_scan=known_scans(out))
+        return cls(scans, Path(out), options, chosen, columns, workers and int(workers), scheduler)
 
-    def into(self, out: str | Path, label: Labeller, table: io.ClassTable, about: Row) -> Results:
+    def start(self, labeller: Labeller, classes: io.ClassTable, about: Row) -> Results:
         made_by = {"version": __version__} | about | {"methods": self.methods}
-        with opened_results(out, self.scans) as folder:
-            group_by = grouping_column(folder, self.group_by)
-            jobs = list(plan(folder, label, table, self.methods, made_by))
-            if done := len(folder.scans.keys() - {job.name for job in jobs}):
-                _log.info("%d of %d scans are already done", done, len(folder.scans))
-            with closing(outcomes(jobs, self.workers, self.scheduler)) as ending:
-                bar = tqdm(
-                    ending, total=len(jobs), unit="scan", smoothing=0.05, disable=len(jobs) < 2
-                )
-                for job, (record, organs) in bar:
-                    if record.failure:
+        with opened_store(self.out) as store:
+            group_by = grouping_columns(store, self.scans, self.group_by)
+            with writing(store, plan(store, self.scans, made_by, classes), group_by) as writer:
+                self._work(writer, labeller)
+                writer.tidy()
+                rows = plant_rows(store, writer.plan, made_by)
+                notices = [notice for _, notice in writer.plan.notices]
+                notices += [notice for row in rows for notice in row.notices]
+                for text in dict.fromkeys(notice.text for notice in notices):
+                    _log.warning("%s", text)
+                return write_outputs(writer, rows, made_by, asdict(self.frame))
+
+    def _work(self, writer: Writer, labeller: Labeller) -> None:
+        tasks, listed = writer.plan.tasks, writer.plan.listings
+        if done := len(listed.keys() - {task.name for task in tasks}):
+            _log.info("%d of %d scans are already done", done, len(listed))
+        jobs = [Job(task, labeller) for task in tasks]
+        with closing(outcomes(jobs, self.workers, self.scheduler)) as ending:
+            bar = tqdm(ending, total=len(jobs), unit="scan", smoothing=0.05, disable=len(jobs) < 2)
+            for job, outcome in bar:
+                record = writer.keep(job.task, outcome)
+                failures = dict.fromkeys(plant.failure for plant in record.plants if plant.failure)
+                for level, messages in (
+                    (logging.WARNING, outcome.warnings),
+                    (logging.ERROR, failures),
+                ):
+                    for text in messages:
                         bar.clear()
-                        _log.error("%s", record.failure)
-                    folder.keep(job.name, record, organs, None if record.failure else job.draft)
-            return write_outputs(folder, made_by, asdict(self.frame), group_by)
+                        _log.log(level, "%s", text)

@@ -8,6 +8,7 @@ from jaxtyping import Bool, Float, Int
 
 from phenojax import io
 from phenojax.errors import InputError
+from phenojax.geometry.boxes import inside_box
 from phenojax.geometry.frame import Frame
 from phenojax.geometry.mesh import densify
 from phenojax.scene import find_scene
@@ -23,6 +24,7 @@ class Staged:
     frame: Frame
     points: Float[np.ndarray, "points 3"]  # in `frame`
     vertex: Int[np.ndarray, " points"]  # the point of the cloud that each one stands by
+    in_crop_box: Bool[np.ndarray, " points"]
     background: Bool[np.ndarray, " points"]
     flags: tuple[str, ...]
 
@@ -32,11 +34,10 @@ def stage(scan: io.Scan, cloud: io.Cloud, find_background: bool) -> Staged:
     if not len(cloud):
         raise InputError("it has no finite points")
     points, vertex = densify(cloud.points, cloud.faces, _MESH_POINTS)
-    background, given = np.zeros(len(points), bool), scan
-    if scan.crop_box:
-        background |= ((points < scan.crop_box[0]) | (points > scan.crop_box[1])).any(axis=1)
-        if background.all():
-            raise InputError("it has no points inside the crop box")
+    inside, given = inside_box(points, scan.crop_box), scan
+    if not inside.any():
+        raise InputError("it has no points inside the crop box")
+    background = ~inside
     pot_diameter_mm = None if scan.mm_per_unit else scan.pot_diameter_mm
     flags: tuple[str, ...] = ()
     if find_background or pot_diameter_mm or not scan.up:
@@ -50,16 +51,14 @@ def stage(scan: io.Scan, cloud: io.Cloud, find_background: bool) -> Staged:
         judged = (
             scene.flags if find_background else set(scene.flags) & {"up_doubtful", "no_pot_rim"}
         )
-        flags = unanswered([flag for flag in scene.flags if flag in judged], given)
+        flags = _unanswered([flag for flag in scene.flags if flag in judged], given)
     plant = points.compress(~background, axis=0) if background.any() else points
     frame = Frame.around(plant, np.array(scan.up), scan.mm_per_unit or 1.0)
-    return Staged(scan, frame, frame.to_upright(points), vertex, background, flags)
+    return Staged(scan, frame, frame.to_upright(points), vertex, inside, background, flags)
 
 
-def unanswered(flags: Sequence[str], scan: io.Scan | None) -> tuple[str, ...]:
+def _unanswered(flags: Sequence[str], scan: io.Scan) -> tuple[str, ...]:
     """The scene's flags, but for those that the scan's settings have settled."""
-    if scan is None:
-        return tuple(flags)
     answers = {
         "base_unseen": scan.base_offset_mm,
         "up_doubtful": scan.up,

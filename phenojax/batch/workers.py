@@ -6,15 +6,14 @@ import threading
 import time
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import replace
-from pathlib import Path
 
 import loky
 import psutil
 
 from phenojax.allocator import keep_freed_memory
-from phenojax.batch.pipeline import Job, Outcome, failed, process
+from phenojax.batch.pipeline import Job, failed, process
 from phenojax.errors import InputError
+from phenojax.store import Outcome
 
 _JOBS_PER_WORKER = 2  # fewer do not repay starting one
 _WORKER_BYTES, _BYTES_PER_FILE_BYTE = 800e6, 25
@@ -38,7 +37,7 @@ def outcomes(jobs: Sequence[Job], workers: int | None, scheduler: str | None) ->
 
 
 def _affordable(jobs: Sequence[Job]) -> int:
-    paths = (job.pending.scan.path for job in jobs)
+    paths = (job.task.listing.resolved for job in jobs if job.task.listing)
     largest = max((path.stat().st_size for path in paths if path.is_file()), default=0)
     in_memory = psutil.virtual_memory().available / (_WORKER_BYTES + _BYTES_PER_FILE_BYTE * largest)
     return max(1, min(loky.cpu_count(), len(jobs) // _JOBS_PER_WORKER, int(in_memory)))
@@ -105,9 +104,7 @@ def _on_cluster(jobs: Sequence[Job], scheduler: str) -> Outcomes:
 
         def submit(count: int) -> None:
             for job in itertools.islice(waiting, count):
-                future = client.submit(
-                    _process_elsewhere, job, job.pending.scan.path.resolve(), pure=False
-                )
+                future = client.submit(_process_elsewhere, job, pure=False)
                 running[future.key] = job
                 ending.add(future)
 
@@ -124,14 +121,7 @@ def _on_cluster(jobs: Sequence[Job], scheduler: str) -> Outcomes:
             yield job, outcome
 
 
-def _process_elsewhere(job: Job, path: Path) -> Outcome:
-    """A cluster's workers have their own working folders. Messages keep the path as given."""
-    if not job.folder.is_dir():
-        raise InputError(f"{job.folder}: a worker cannot see it. Use a file system that all share")
-    scan = job.pending.scan
-    record, organs = process(
-        replace(job, pending=replace(job.pending, scan=replace(scan, path=path)))
-    )
-    return Outcome(
-        replace(record, failure=record.failure.replace(str(path), str(scan.path))), organs
-    )
+def _process_elsewhere(job: Job) -> Outcome:
+    if not (folder := job.task.paths.folder).is_dir():
+        raise InputError(f"{folder}: a worker cannot see it. Use a file system that all share")
+    return process(job)

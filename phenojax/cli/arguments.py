@@ -64,7 +64,10 @@ def _parser() -> argparse.ArgumentParser:
             help="measure a trait another way; may be repeated",
         )
         each.add_argument(
-            "--group-by", metavar="COLUMN", help="write n, mean and SD for each value"
+            "--group-by",
+            action="append",
+            metavar="COLUMN",
+            help="write n, mean and SD for each value; may be repeated",
         )
         each.add_argument("--workers", type=int, metavar="N", help="processes (default: all cores)")
         each.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")

@@ -71,7 +71,7 @@ def _inspect(as_json: bool = False, **arguments: Any) -> int:
 def _report(results: "Results") -> int:
     failed = len(results.failed)
     tables, report = (results.folder / name for name in ("plants.csv", "report.html"))
-    print(f"{len(results.plants) - failed} scans ok, {failed} failed. See {tables} and {report}")
+    print(f"{len(results.plants) - failed} plants ok, {failed} failed. See {tables} and {report}")
     return int(bool(failed))
 
 

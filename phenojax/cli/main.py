@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from io import TextIOWrapper
 
 from phenojax.allocator import keep_freed_memory
 from phenojax.cli.arguments import parse_arguments
@@ -18,6 +19,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = vars(parse_arguments(sys.argv[1:] if argv is None else argv))
     command = COMMANDS[arguments.pop("command")]
     keep_freed_memory()
+    if isinstance(sys.stdout, TextIOWrapper):  # a console's code page may lack a name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     with _our_messages_shown(arguments.pop("verbose", False)):
         try:
             return command(**arguments)

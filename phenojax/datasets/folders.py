@@ -15,6 +15,7 @@ from phenojax import io
 from phenojax.datasets.records import Record, make_record
 from phenojax.datasets.splits import split_by_plant
 from phenojax.errors import InputError
+from phenojax.geometry.boxes import inside_box
 from phenojax.geometry.sampling import MIN_POINTS
 from phenojax.io.labelled import common_class_table, read_labelled
 from phenojax.io.review import REVIEWED, has_only_model_labels, is_reviewed
@@ -22,6 +23,7 @@ from phenojax.io.stamps import stamp_of
 from phenojax.scene import scene_of
 
 _log = logging.getLogger(__name__)
+_UNUSED_COLUMNS = (*io.SCALE_COLUMNS, "date", "base_offset_mm")
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Folder:
             for scan in scans:
                 stamp = stamp_of(scan.path)
                 told = (split, scan.file, self._given_up(scan), scan.period, scan.layout)
+                told += (scan.crop_box,) if scan.crop_box else ()  # type: ignore[assignment]
                 digest.update(repr((told, stamp and stamp.digest)).encode())
         return digest.hexdigest()
 
@@ -63,7 +66,7 @@ class Folder:
 
     def records(self, split: str) -> Iterator[Record]:
         for scan in self._splits[split]:
-            cloud = read_labelled(scan)
+            cloud = _cropped(scan, read_labelled(scan))
             cloud, up = _as_analyzed(scan, cloud, self._given_up(scan), self.class_table)
             if len(cloud) < MIN_POINTS:
                 raise InputError(f"{scan.path}: {len(cloud)} points; a plant needs {MIN_POINTS}")
@@ -76,13 +79,14 @@ class Folder:
 
     @cached_property
     def _splits(self) -> dict[str, list[io.Scan]]:
-        scans = io.find_scans([self.path])
+        scans = io.find_scans([self.path], _UNUSED_COLUMNS)
         if problems := [text for scan in scans if (text := scan.missing or scan.problem)]:
             raise InputError("\n".join(problems))
         trusted = [
             s
             for s in scans
-            if is_reviewed(s.file, s.cells) or not has_only_model_labels(io.read_scan(s))
+            if is_reviewed(s.file, s.cells)
+            or not has_only_model_labels(_cropped(s, io.read_scan(s)))
         ]
         if not trusted:
             raise InputError(
@@ -99,6 +103,11 @@ class Folder:
         return splits
 
 
+def _cropped(scan: io.Scan, cloud: io.Cloud) -> io.Cloud:
+    """A file may hold the labels of several plants."""
+    return cloud.select(inside_box(cloud.points, scan.crop_box)) if scan.crop_box else cloud
+
+
 def _as_analyzed(
     scan: io.Scan, cloud: io.Cloud, up: tuple[float, float, float] | None, table: io.ClassTable
 ) -> tuple[io.Cloud, Float[np.ndarray, "3"]]:
@@ -110,7 +119,7 @@ def _as_analyzed(
     if (up and plant.all()) or len(cloud) < MIN_POINTS:
         return cloud, np.array(up)
     try:
-        scene = scene_of(cloud, up, crop=scan.crop_box)
+        scene = scene_of(cloud, up)
     except InputError as error:
         raise InputError(f"{scan.path}: {error}") from error
     if "up_doubtful" in scene.flags:

@@ -1,32 +1,30 @@
 """Telling a model's labels from a person's, so that training never learns its own mistakes."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Bool, Int
 
 from phenojax.errors import InputError
 from phenojax.io.cloud import Cloud
-from phenojax.io.labels import Labels
 
 REVIEWED = "reviewed"  # the sheet's column
 CONFIDENCE = "scalar_class_confidence"
 # Kept with each point, so it survives copying, reordering and CloudCompare's floats.
 MODEL_LABEL = "scalar_model_label"
+_NO_LABEL = np.int32(-2)
 
 YES = ("yes", "y", "x", "true", "1", "1.0", "ok", "done", "reviewed")
 _NO = ("", "no", "n", "false", "0", "0.0", "na", "-")
 
 
-def model_labelled(cloud: Cloud, labels: Labels) -> Cloud:
-    """`labels` may go on past the cloud's points."""
-    classes, instances = labels.classes[: len(cloud)], labels.instances[: len(cloud)]
-    fields = {name: values for name, values in cloud.fields.items() if not _is(name, MODEL_LABEL)}
-    fields[MODEL_LABEL] = _code(classes, instances)
-    if labels.confidence is not None:
-        fields[CONFIDENCE] = labels.confidence[: len(cloud)].astype(np.float32)
-    return replace(cloud, classes=classes, instances=instances, fields=fields)
+def model_label(
+    classes: Int[np.ndarray, " points"],
+    instances: Int[np.ndarray, " points"],
+    edited: Bool[np.ndarray, " points"],
+) -> Int[np.ndarray, " points"]:
+    """The field `MODEL_LABEL`. Where the labels are a person's, it equals no label."""
+    return np.where(edited, _NO_LABEL, _code(classes, instances))
 
 
 def has_only_model_labels(cloud: Cloud) -> bool:

@@ -31,7 +31,7 @@ SHEET_COLUMNS = (
 )
 _SPLITS = {"train": "train", "val": "val", "test": "test"}
 _SPLITS |= {"training": "train", "validation": "val", "valid": "val", "testing": "test"}
-_PERIODS = {f"{period}{tail}": period for period in range(1, 5) for tail in ("", ".0", ",0")}
+PERIODS = {f"{period}{tail}": period for period in range(1, 5) for tail in ("", ".0", ",0")}
 _SCALES_AGREE = 0.01
 
 _Value = TypeVar("_Value")
@@ -141,7 +141,7 @@ def _scan_of(row: _Row, path: Path, exists: bool) -> Scan:
         mm_per_unit=mm_per_unit,
         scale_source=scale_source,
         split=row.parsed("split", lambda text: _one_of(text, _SPLITS)),
-        period=row.parsed("period", lambda text: _one_of(text, _PERIODS)),
+        period=row.parsed("period", lambda text: _one_of(text, PERIODS)),
         pot_diameter_mm=row.positive("pot_diameter_mm"),
         base_offset_mm=row.value("base_offset_mm", row.table.number),
         crop_box=row.parsed("crop_box", parse_box),

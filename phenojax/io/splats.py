@@ -14,7 +14,7 @@ from phenojax.io.records import Records, check_count
 MIN_OPACITY = 0.1
 
 _RECORD = np.dtype([("centre", "<f4", 3), ("size", "<f4", 3), ("rgba", "u1", 4), ("rot", "u1", 4)])
-_SPLAT_FIELDS = {"opacity", "scale_0", "rot_0"}
+SPLAT_FIELDS = {"opacity", "scale_0", "rot_0"}
 _BASE_HARMONICS = ("f_dc_0", "f_dc_1", "f_dc_2")
 _BASE_HARMONIC_VALUE = 0.5 / np.sqrt(np.pi)
 
@@ -48,7 +48,7 @@ def with_splat_colours(cloud: Cloud) -> Cloud:
 
 
 def is_splat(cloud: Cloud) -> bool:
-    return cloud.fields.keys() >= _SPLAT_FIELDS
+    return cloud.fields.keys() >= SPLAT_FIELDS
 
 
 def transparent_splats(cloud: Cloud) -> Bool[np.ndarray, " points"]:

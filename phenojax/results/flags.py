@@ -10,8 +10,12 @@ RUN_FLAGS = {
     "earlier_settings": "An earlier run made this row, with another model, method or version.",
     "likely_wrong_unit": "The plant's height is far outside the crop's. Check the unit or scale.",
     "duplicate_scan": "An earlier row has a file with the same bytes.",
-    "corrected": "Its cloud in `clouds/` was edited, and was measured as it is.",
-    "reviewed": "`clouds/samples.csv` marks its cloud as reviewed, so it was measured as it is.",
+    "corrected": "A person changed some of its labels, and it was measured with those.",
+    "reviewed": "`clouds/samples.csv` marks its cloud as reviewed, so its labels stay.",
+    "edit_not_used": "Something that was typed or saved for this plant is not used. The message "
+    "says what, and why.",
+    "update_failed": "The plant could not be measured again, so its earlier result stands. The "
+    "message says why.",
     "scan_missing": "The scan's file is gone. The row is that of an earlier run.",
     "scan_changed": "The scan has changed since its cloud was corrected or reviewed. Delete the "
     "cloud to label the new scan.",

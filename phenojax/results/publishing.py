@@ -3,14 +3,15 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
 
 from phenojax import __version__
-from phenojax.errors import InputError
-from phenojax.results.tables import Row
+from phenojax.results.tables import unique
+from phenojax.results.verdicts import verdict
+from phenojax.store import Row
 from phenojax.traits.methods import with_defaults
 from phenojax.traits.table import ORGAN_TRAITS, PLANT_TRAITS, SERIES_TRAITS, Trait
 
@@ -40,14 +41,13 @@ _METHOD_VARIABLES = {
 }
 
 
-def group_summary(plants: Sequence[Row], column: str) -> Table:
-    """n, mean and sample SD of each measured trait, for each value of `column` and each date.
+def group_summary(plants: Sequence[Row], columns: Sequence[str]) -> Table:
+    """n, mean and sample SD of each trait, for each set of values of `columns` and each date.
 
-    The replicate is the plant: several scans of it on one date are averaged first.
+    The replicate is the plant: several scans of it on one date are averaged first. Rows whose
+    verdict is `check` are only counted.
     """
-    if not any(column in row for row in plants):
-        raise InputError(f"Cannot group by {column!r}: the sample sheet has no such column")
-    keys = [column, "date"] if column != "date" and any(map(_date, plants)) else [column]
+    keys = unique([*columns, *(["date"] if any(map(_date, plants)) else [])])
     groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row in plants:
         groups[tuple(str(row.get(key, "")) for key in keys)].append(row)
@@ -57,7 +57,7 @@ def group_summary(plants: Sequence[Row], column: str) -> Table:
         for key in sorted(groups, key=lambda key: [_natural(cell) for cell in key])
     ]
     statistics = [f"{t.name}_{statistic}" for t in traits for statistic in ("n", "mean", "sd")]
-    return [*keys, "n_scans", "n_failed", *statistics], rows
+    return [*keys, "n_scans", "n_failed", "n_check", *statistics], rows
 
 
 def miappe_variables(crop: str | None = None, methods: Mapping[str, str] = {}) -> Table:
@@ -109,10 +109,11 @@ def brapi_observations(plants: Sequence[Row], series: Iterable[Row] = ()) -> Tab
         for row in series
         if row["plant"] in last_scans
     ]
+    crowded = {row["file"] for row in plants if row.get("plant_in_scan", 1) > 1}
     rows = []
     for row, scan, traits in sources:
         about = {
-            "observationUnitName": scan.get("plant") or scan["file"],
+            "observationUnitName": scan.get("plant") or _unnamed(scan, crowded),
             "germplasmName": scan.get(germplasm, ""),
             # BrAPI wants a time. Noon UTC is the same day in nearly every time zone.
             "observationTimeStamp": _date(scan) and f"{_date(scan)}T12:00:00Z",
@@ -135,9 +136,11 @@ def trait_label(trait: Trait) -> str:
 
 def _summary(scans: Sequence[Row], traits: Sequence[Trait]) -> Row:
     by_plant: dict[object, list[Row]] = defaultdict(list)
+    verdicts = [verdict(scan) for scan in scans]
     for number, scan in enumerate(scans):
-        by_plant[scan.get("plant") or number].append(scan)
-    row: Row = {"n_scans": len(scans), "n_failed": sum(s["status"] != "ok" for s in scans)}
+        if verdicts[number] != "check":
+            by_plant[scan.get("plant") or number].append(scan)
+    row: Row = {"n_scans": len(scans)} | {f"n_{v}": verdicts.count(v) for v in ("failed", "check")}
     for trait in traits:
         repeats = (
             [value for scan in own if (value := _value(scan, trait)) is not None]
@@ -151,6 +154,11 @@ def _summary(scans: Sequence[Row], traits: Sequence[Trait]) -> Row:
             squares = math.fsum((value - mean) ** 2 for value in values)
             row[f"{trait.name}_sd"] = math.sqrt(squares / (len(values) - 1))
     return row
+
+
+def _unnamed(row: Row, crowded: Collection[str]) -> str:
+    """A name for a plant that has none. `crowded` are the files of several plants."""
+    return f"{row['file']} ({row['plant_in_scan']})" if row["file"] in crowded else row["file"]
 
 
 def _value(row: Row, trait: Trait) -> float | None:

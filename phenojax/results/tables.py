@@ -3,17 +3,23 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from phenojax.results.folder import ResultsFolder
-from phenojax.results.records import Record, read_organs
+from phenojax.results.verdicts import flags_of, verdict
+from phenojax.store import PlantRow, Row
 from phenojax.traits import ORGAN_COLUMNS, PLANT_COLUMNS, SERIES_COLUMNS
 from phenojax.traits.series import measure_series
 
-Row = dict[str, Any]
-
-_STATUS_COLUMNS = ("cloud", "status", "flags", "message", "scale_source")
-_ORGAN_KEYS = ("file", "instance", "organ", "x", "y", "z")
+_STATUS_COLUMNS = (
+    "plant_in_scan",
+    "cloud",
+    "status",
+    "verdict",
+    "flags",
+    "message",
+    "scale_source",
+)
+_KEYS = ("file", "plant", "date", "plant_in_scan")  # of a plant, in the tables of its parts
+_ORGAN_PLACE = ("instance", "organ", "x", "y", "z")
 
 
 @dataclass(frozen=True)
@@ -27,75 +33,55 @@ class Results:
 
     @property
     def failed(self) -> list[Row]:
-        return [row for row in self.plants if row["status"] == "failed"]
+        """Rows without a result, and those whose earlier result stands since a new one failed."""
+        return [
+            row
+            for row in self.plants
+            if row["status"] == "failed" or "update_failed" in flags_of(row)
+        ]
 
 
 @dataclass(frozen=True)
 class _StoredOrgans:
-    scans: Sequence[tuple[Path, Row]]
+    rows: Sequence[PlantRow]
 
     def __iter__(self) -> Iterator[Row]:
-        for path, keys in self.scans:
-            yield from (keys | _joined(row) for row in read_organs(path))
+        for row in self.rows:
+            keys = _keys(row)
+            yield from (keys | _joined(_filled(organ)) for organ in row.organs())
 
 
-def tabulate(folder: ResultsFolder, made_by: Row) -> tuple[Results, list[list[str]]]:
+def tabulate(folder: Path, rows: Sequence[PlantRow]) -> tuple[Results, list[list[str]]]:
     """The three tables, and the columns of each."""
-    records = {name: record for name, record in folder.records.items() if record}
-    renamed = sheet_columns(records.values())
-    plants, organs = [], []
-    first_with: dict[tuple[str, str], str] = {}
-    for name, record in records.items():
-        scan, flags = record.scan, list(record.flags)
-        if record.source and not record.failure:
-            if first_with.setdefault((record.source.digest, folder.crop_boxes[name]), name) != name:
-                flags.append("duplicate_scan")
-            if name in folder.scans and not folder.scans[name].path.exists():
-                flags.append("scan_missing")
-        if record.made_by != made_by and not record.failure:
-            flags.append("earlier_settings")
-        cloud = "" if record.failure else f"clouds/{name}.ply"
-        status = {
-            "cloud": cloud,
-            "status": "failed" if record.failure else "ok",
-            "flags": ";".join(dict.fromkeys(flags)),
-            "message": record.failure,
-            "scale_source": scan.scale_source,
-        }
-        cells = {renamed[column]: cell for column, cell in scan.cells.items()}
-        plants.append({"file": scan.file} | cells | status | record.traits)
-        organs.append((folder.record_file(name).resolve(), {"file": scan.file, "cloud": cloud}))
+    renamed = sheet_columns(rows)
+    plants = [_plant(row, renamed) for row in rows]
     dated = (
-        row | {"plant": record.scan.plant, "date": record.scan.date}
-        for row, record in zip(plants, records.values(), strict=True)
+        cells | {"plant": row.plant.name, "date": row.plant.date}
+        for cells, row in zip(plants, rows, strict=True)
     )
     series = [_joined(row) for row in measure_series(dated)]
     columns = [
         ["file", *renamed.values(), *_STATUS_COLUMNS, *PLANT_COLUMNS],
-        unique([*_ORGAN_KEYS, *ORGAN_COLUMNS, "flags", "cloud"]),
+        unique([*_KEYS, *_ORGAN_PLACE, *ORGAN_COLUMNS, "flags", "cloud"]),
         unique(["plant", *SERIES_COLUMNS, "flags"]),
     ]
-    return Results(folder.path, plants, _StoredOrgans(organs), series), columns
+    organs = _StoredOrgans([row for row in rows if row.plant.result])
+    return Results(folder, plants, organs, series), columns
 
 
-def internode_table(folder: ResultsFolder) -> tuple[list[str], Iterable[Row]]:
-    rows = (
-        {
-            "file": record.scan.file,
-            "internode": number,
-            "length_mm": length,
-            "cloud": f"clouds/{name}.ply",
-        }
-        for name, record in folder.records.items()
-        if record
-        for number, length in enumerate(record.internodes_mm, start=1)
+def internode_table(rows: Iterable[PlantRow]) -> tuple[list[str], Iterable[Row]]:
+    internodes = (
+        _keys(row) | {"internode": number, "length_mm": length}
+        for row in rows
+        if row.plant.result
+        for number, length in enumerate(row.plant.result.internodes_mm, start=1)
     )
-    return ["file", "internode", "length_mm", "cloud"], rows
+    return [*_KEYS, "internode", "length_mm", "cloud"], internodes
 
 
-def sheet_columns(records: Iterable[Record]) -> Mapping[str, str]:
+def sheet_columns(rows: Iterable[PlantRow]) -> Mapping[str, str]:
     """Each one's name in `plants.csv`: a sheet's own `leaf_count` must not pass for a result."""
-    given = unique(name for record in records for name in record.scan.cells)
+    given = unique(name for row in rows for name in row.plant.cells)
     renamed = {}
     for column in given:
         name = column
@@ -109,6 +95,39 @@ def sheet_columns(records: Iterable[Record]) -> Mapping[str, str]:
 
 def unique(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(names))
+
+
+def _plant(row: PlantRow, renamed: Mapping[str, str]) -> Row:
+    plant, result = row.plant, row.plant.result
+    cells = {renamed[column]: cell for column, cell in plant.cells.items()}
+    if "plant" in cells:
+        cells["plant"] = plant.name or ""  # NA names no plant
+    failure = f"{plant.failure}. The earlier result stands" if plant.failure and result else ""
+    messages = [failure or plant.failure, *(notice.text for notice in row.notices)]
+    status: Row = {
+        "plant_in_scan": row.number,
+        "cloud": _cloud(row),
+        "status": "ok" if result else "failed",
+        "flags": ";".join(row.flags),
+        "message": " | ".join(filter(None, messages)),
+        "scale_source": (result or plant.settings).scale_source,
+    }
+    traits = _filled(result.traits) if result else {}
+    return {"file": plant.file} | cells | status | {"verdict": verdict(status)} | traits
+
+
+def _keys(row: PlantRow) -> Row:
+    plant = row.plant
+    named = {"plant": plant.name, "date": plant.date and plant.date.isoformat()}
+    return {"file": plant.file, **_filled(named), "plant_in_scan": row.number, "cloud": _cloud(row)}
+
+
+def _cloud(row: PlantRow) -> str:
+    return f"clouds/{row.plant.cloud}.ply" if row.has_cloud else ""
+
+
+def _filled(row: Row) -> Row:
+    return {column: cell for column, cell in row.items() if cell is not None and cell == cell}
 
 
 def _joined(row: Row) -> Row:

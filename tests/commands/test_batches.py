@@ -18,7 +18,7 @@ from phenojax import InputError, io
 from phenojax.batch import workers
 from phenojax.batch.labelling import FileLabels
 from phenojax.batch.run import Run
-from phenojax.results.folder import opened_results
+from phenojax.store import opened_store
 from toy_plants import LEAVES, TOY_CLASSES, toy_plant, write_toy_folder
 
 TABLES = ("plants.csv", "organs.csv", "series.csv", "clouds/samples.csv")
@@ -43,7 +43,7 @@ def scans(tmp_path):
 def done(monkeypatch):
     """The names of the scans that this process has worked on since it was last asked."""
     names, process = [], workers.process
-    monkeypatch.setattr(workers, "process", lambda job: names.append(job.name) or process(job))
+    monkeypatch.setattr(workers, "process", lambda job: names.append(job.task.name) or process(job))
     return lambda: [names.pop(0) for _ in list(names)]
 
 
@@ -210,7 +210,7 @@ def test_the_scale_outlives_a_pot_that_the_user_cut_away(tmp_path):
 
 
 def test_a_second_run_in_the_same_folder_is_refused(scans, tmp_path):
-    with opened_results(tmp_path / "out", []), pytest.raises(InputError, match="another run"):
+    with opened_store(tmp_path / "out"), pytest.raises(InputError, match="another run"):
         phenojax.measure(scans, tmp_path / "out")
 
 
@@ -225,14 +225,12 @@ def test_groups_follow_later_runs(scans, tmp_path):
 
 
 def test_a_crashed_worker_fails_one_scan(scans, tmp_path):
-    def label(scan):
-        return os._exit(1) if scan.file == "toy_1.ply" else FileLabels(TOY_CLASSES)(scan)
+    class Crashing(FileLabels):
+        def read(self, scan):
+            return os._exit(1) if scan.file == "toy_1.ply" else super().read(scan)
 
-    plants = (
-        Run.of(scans, workers=2)
-        .into(tmp_path / "out", label, TOY_CLASSES, {"command": "measure"})
-        .plants
-    )
+    run = Run.of(scans, tmp_path / "out", (), workers=2)
+    plants = run.start(Crashing(), TOY_CLASSES, {"command": "measure"}).plants
     assert [row["status"] for row in plants] == ["ok", "failed", "ok"]
     assert "toy_1.ply: its worker crashed" in plants[1]["message"]
 

@@ -8,9 +8,10 @@ import pytest
 from scipy.spatial import KDTree
 
 from phenojax.io.classes import BACKGROUND, BUD, LEAF, STANDARD_CLASSES
-from phenojax.results.report import preview_path, write_preview
+from phenojax.results.report import write_preview
 from phenojax.results.report.thinning import thin
 from phenojax.simulation import simulate_plant
+from phenojax.store.paths import Paths
 from phenojax.traits import Measurements, measure_plant
 
 NOTHING = Measurements({}, [], ["no_plant"])
@@ -18,8 +19,8 @@ NOTHING = Measurements({}, [], ["no_plant"])
 
 def written(folder, points, classes, instances=None, measured=NOTHING, name="a"):
     instances = np.zeros(len(points), int) if instances is None else instances
-    write_preview(folder, name, points, classes, instances, STANDARD_CLASSES, measured, True)
-    script = preview_path(folder, name).read_text(encoding="ascii")
+    write_preview(Paths(folder), name, points, classes, instances, STANDARD_CLASSES, measured, True)
+    script = Paths(folder).preview(name).read_text(encoding="ascii")
     return json.loads(script[script.index("{") : script.rindex(")")])
 
 

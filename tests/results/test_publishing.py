@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from phenojax import io
-from phenojax.errors import InputError
 from phenojax.results.publishing import brapi_observations, group_summary, miappe_variables
 from phenojax.traits import ORGAN_COLUMNS, PLANT_COLUMNS, SERIES_COLUMNS
 
@@ -20,9 +19,9 @@ def test_groups_agree_with_numpy():
         for line, row in zip(("L10", "L2", "007"), heights, strict=True)
         for height in row
     ]
-    columns, rows = group_summary(plants, "line")
+    columns, rows = group_summary(plants, ["line"])
     statistics = ["plant_height_mm_n", "plant_height_mm_mean", "plant_height_mm_sd"]
-    assert columns == ["line", "n_scans", "n_failed", *statistics]
+    assert columns == ["line", "n_scans", "n_failed", "n_check", *statistics]
     assert [row["line"] for row in rows] == ["007", "L2", "L10"]
     expected = [(7, row.mean(), row.std(ddof=1)) for row in heights[::-1]]
     np.testing.assert_allclose([[row[name] for name in statistics] for row in rows], expected)
@@ -37,7 +36,7 @@ def test_failed_scans_and_empty_cells_are_not_zeros_but_zeros_are():
         scan(line="B", status="failed"),
         scan(pod_count=np.int64(3)),
     ]
-    blank, a, b = group_summary(plants, "line")[1]
+    blank, a, b = group_summary(plants, ["line"])[1]
     assert (a["n_scans"], a["n_failed"], a["pod_count_n"], a["pod_count_mean"]) == (4, 1, 2, 2)
     assert (a["plant_height_mm_n"], a["plant_height_mm_mean"]) == (1, 100)
     assert "plant_height_mm_sd" not in a
@@ -48,15 +47,24 @@ def test_failed_scans_and_empty_cells_are_not_zeros_but_zeros_are():
 def test_repeated_scans_are_not_replicates():
     days = [("p", 1, 2), ("p", 1, 4), ("q", 1, 7), ("p", 2, 10), ("q", 2, 20)]
     plants = [scan(line="A", plant=p, date=f"2025-06-0{d}", leaf_count=n) for p, d, n in days]
-    columns, rows = group_summary(plants, "line")
+    columns, rows = group_summary(plants, ["line"])
     assert columns[:2] == ["line", "date"]
     assert [(row["leaf_count_n"], row["leaf_count_mean"]) for row in rows] == [(2, 5), (2, 15)]
-    assert group_summary(plants, "date")[0].count("date") == 1
+    assert group_summary(plants, ["date"])[0].count("date") == 1
 
 
-def test_an_unknown_column_is_named():
-    with pytest.raises(InputError, match="'lime'"):
-        group_summary([scan(line="A")], "lime")
+def test_rows_to_check_are_counted_and_left_out():
+    flags = ("", "stem_gaps", "up_doubtful")
+    plants = [
+        scan(line="A", flags=flag, leaf_count=n) for flag, n in zip(flags, (2, 4, 90), strict=True)
+    ]
+    (row,) = group_summary(plants, ["line"])[1]
+    assert (row["n_scans"], row["n_check"], row["leaf_count_n"], row["leaf_count_mean"]) == (
+        3,
+        1,
+        2,
+        3,
+    )
 
 
 def test_miappe_has_every_trait_with_its_required_fields():

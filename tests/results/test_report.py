@@ -11,9 +11,10 @@ import pytest
 from matplotlib.image import imread
 
 from phenojax.io.classes import BUD, STANDARD_CLASSES
-from phenojax.results.report import preview_path, write_preview, write_report
+from phenojax.results.report import write_preview, write_report
 from phenojax.results.tables import Results
 from phenojax.simulation import simulate_plant
+from phenojax.store.paths import Paths
 from phenojax.traits import ORGAN_COLUMNS, PLANT_COLUMNS, SERIES_COLUMNS, measure_plant
 from phenojax.traits.series import measure_series
 
@@ -36,7 +37,8 @@ def write(folder, plants, sheet=(), series=(), run=None):
         ["plant", *SERIES_COLUMNS, "flags"],
     ]
     results = Results(folder, plants, [], list(series))
-    (folder / "report.html").write_bytes(write_report(results, columns, sheet, run or {}))
+    pictures = [row["cloud"][7:-4] if "cloud" in row else None for row in plants]
+    (folder / "report.html").write_bytes(write_report(results, pictures, columns, sheet, run or {}))
     return folder / "report.html"
 
 
@@ -46,7 +48,7 @@ def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("résultats #1 %20")
     cloud = simulate_plant("cotton", seed=0, stage="bud", points=2500).cloud
     labelled = cloud.points, cloud.classes, cloud.instances, STANDARD_CLASSES | {BUD: (MARKUP,)}
-    write_preview(folder, ODD_NAME, *labelled, measure_plant(*labelled, scaled=True), True)
+    write_preview(Paths(folder), ODD_NAME, *labelled, measure_plant(*labelled, scaled=True), True)
     plants = [
         {"file": f"p{plant}_{week}.ply", "plant": f"p{plant}" if plant else LINK}
         | {"date": f"2025-06-{7 * week + 1:02}", "line": ("007", "1-2", LINK, TEMPLATE)[plant % 4]}
@@ -203,4 +205,4 @@ def test_the_page_is_deterministic_and_names_its_side_files(report, tmp_path):
     plants = [{"file": "bad\udce9.ply", "status": "ok", "cloud": f"clouds/{ODD_NAME}.ply"}]
     page = write(tmp_path, plants).read_bytes()
     assert page == write(tmp_path, plants).read_bytes()
-    assert preview_path(report.parent, ODD_NAME).stem.encode() in page
+    assert Paths(report.parent).preview(ODD_NAME).stem.encode() in page

@@ -1,6 +1,6 @@
 """`report.html`, the check sheet, and the small copies of the clouds that it draws."""
 
 from phenojax.results.report.page import write_report
-from phenojax.results.report.previews import preview_path, write_preview
+from phenojax.results.report.previews import write_preview
 
-__all__ = ["preview_path", "write_preview", "write_report"]
+__all__ = ["write_preview", "write_report"]

@@ -6,26 +6,33 @@ from typing import Any
 from phenojax.results.flags import MEANINGS
 from phenojax.results.publishing import trait_label
 from phenojax.results.report.encoding import plain
-from phenojax.results.report.previews import preview_key
-from phenojax.results.report.ranking import flags_of, severity, verdict, worst_first
-from phenojax.results.tables import Results, Row
+from phenojax.results.tables import Results
+from phenojax.results.verdicts import flags_of, severity, verdict, worst_first
+from phenojax.store import Row
+from phenojax.store.paths import preview_key
 from phenojax.traits.flags import ORGAN_FLAGS, SERIES_FLAGS
 from phenojax.traits.table import ORGAN_TRAITS, PLANT_TRAITS, SERIES_TRAITS, Trait
 
 
 def page_content(
-    results: Results, columns: list[list[str]], sheet_columns: Sequence[str], run: dict[str, Any]
+    results: Results,
+    result_ids: Sequence[str | None],
+    columns: list[list[str]],
+    sheet_columns: Sequence[str],
+    run: dict[str, Any],
 ) -> dict[str, Any]:
     """Rows are lists, which are shorter than objects and take any column name."""
     plant_columns, _, series_columns = columns
     plants = worst_first(results.plants)
+    pictured = zip(results.plants, result_ids, strict=True)
+    previews = {id(row): result_id and preview_key(result_id) for row, result_id in pictured}
     raised = dict.fromkeys(flag for row in plants for flag in flags_of(row))
     return {
         "run": plain(run),
         "sheetColumns": list(sheet_columns),
         "plants": _table(plant_columns, plants),
         "verdicts": [verdict(row) for row in plants],
-        "previews": [_preview(row) for row in plants],
+        "previews": [previews[id(row)] for row in plants],
         "series": _table(series_columns, results.series),
         "traits": {
             "plant": _described(PLANT_TRAITS),
@@ -42,11 +49,6 @@ def page_content(
 
 def _table(columns: Sequence[str], rows: Iterable[Row]) -> dict[str, Any]:
     return {"columns": columns, "rows": [[plain(row.get(c)) for c in columns] for row in rows]}
-
-
-def _preview(row: Row) -> str | None:
-    cloud = row.get("cloud")
-    return preview_key(cloud.removeprefix("clouds/").removesuffix(".ply")) if cloud else None
 
 
 def _described(traits: Sequence[Trait]) -> list[dict[str, str]]:

@@ -15,11 +15,19 @@ _SLOT = re.compile(rb"/\* insert (\S+) \*/")
 
 
 def write_report(
-    results: Results, columns: list[list[str]], sheet_columns: Sequence[str], run: dict[str, Any]
+    results: Results,
+    result_ids: Sequence[str | None],
+    columns: list[list[str]],
+    sheet_columns: Sequence[str],
+    run: dict[str, Any],
 ) -> bytes:
-    """The bytes of `report.html`. `columns` are those of the plant, organ and series tables."""
+    """The bytes of `report.html`.
+
+    `result_ids` name each plant's picture. `columns` are those of the plant, organ and series
+    tables.
+    """
     made = {
-        "content": script_json(page_content(results, columns, sheet_columns, run)),
+        "content": script_json(page_content(results, result_ids, columns, sheet_columns, run)),
         "plotly": _plotly_script().read_bytes(),
     }
 

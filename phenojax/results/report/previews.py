@@ -1,12 +1,10 @@
-"""One scan's side file: thinned points, and what to draw on them.
+"""One plant's side file: thinned points, and what to draw on them.
 
 It is a script that calls `receivePreview`, because a page opened from disk may load scripts but
 not fetch files.
 """
 
 import base64
-import hashlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,25 +14,16 @@ from phenojax.io.atomic import atomic_write
 from phenojax.io.classes import ClassTable
 from phenojax.results.report.encoding import plain, script_json
 from phenojax.results.report.thinning import thin
+from phenojax.store.paths import Paths, preview_key
 from phenojax.traits.plant import Measurements
 
 _BITS = 10  # for each axis, so that a point fits 32 bits
 _CENTRELINE_VERTICES = 60
 
 
-def preview_key(name: str) -> str:
-    """Stands for a cloud's name in file names and URLs, whatever characters that holds."""
-    return hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:16]
-
-
-def preview_path(folder: Path, name: str) -> Path:
-    """Where the preview of `clouds/NAME.ply` lies in a results folder."""
-    return folder / "report" / f"{preview_key(name)}.js"
-
-
 def write_preview(
-    folder: Path,
-    name: str,
+    paths: Paths,
+    result_id: str,
     points: Float[np.ndarray, "points 3"],
     classes: Int[np.ndarray, " points"],
     instances: Int[np.ndarray, " points"],
@@ -63,8 +52,8 @@ def write_preview(
         "organs": [_moved(organ, origin) for organ in measured.organs],
         **_lines(measured, origin),
     }
-    with atomic_write(preview_path(folder, name)) as stream:
-        key = script_json(preview_key(name))
+    with atomic_write(paths.preview(result_id)) as stream:
+        key = script_json(preview_key(result_id))
         stream.write(b"receivePreview(%b,%b);\n" % (key, script_json(plain(preview))))
 
 

@@ -75,7 +75,7 @@ function histories(someScans) {
 function likelyGrouping(mostGroups = Infinity) {
   const named = /genotype|germplasm|^line|accession|cultivar|variety|treatment/i;
   const divides = (column) => valuesOf(column).length > 1 && valuesOf(column).length <= mostGroups;
-  const asked = sheetColumns.filter((column) => column === content.run.group_by);
+  const asked = (content.run.group_by ?? []).filter((column) => sheetColumns.includes(column));
   return [...asked, ...sheetColumns.filter((column) => named.test(column))].find(divides) ?? "";
 }
 

@@ -1,10 +1,10 @@
-"""Which scans most need a look."""
+"""What a row's flags add up to, and which rows most need a look."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
-from phenojax.results.report.encoding import plain
-from phenojax.results.tables import Row
+from phenojax.store import Row
 
 # These say nothing against the scan.
 _NOTES = {"no_scale", "uncounted_classes", "corrected", "reviewed"}
@@ -48,7 +48,8 @@ def worst_first(rows: Sequence[Row]) -> list[Row]:
     def badness(row: Row) -> tuple[float, ...]:
         flags = flags_of(row)
         counts = Counter(severity(flag) for flag in flags if flag != "low_confidence")
-        doubt = 1 - float(row["confidence"]) if plain(row.get("confidence")) is not None else 0
+        doubt = 1 - float(row.get("confidence", math.nan))
+        doubt = 0 if math.isnan(doubt) else doubt
         is_low = "low_confidence" in flags
         return (
             row["status"] == "failed",

@@ -1,5 +1,5 @@
+from phenojax.results import verdicts
 from phenojax.results.flags import MEANINGS
-from phenojax.results.report import ranking
 
 
 def test_worst_first():
@@ -16,9 +16,9 @@ def test_worst_first():
         ("ok", {"flags": benign, "confidence": float("nan")}),
     ]
     rows = [{"status": "ok", "flags": ""} | cells for _, cells in expected]
-    assert ranking.worst_first(rows[::-1]) == rows
-    assert [ranking.verdict(row) for row in rows] == [verdict for verdict, _ in expected]
+    assert verdicts.worst_first(rows[::-1]) == rows
+    assert [verdicts.verdict(row) for row in rows] == [verdict for verdict, _ in expected]
 
 
 def test_graded_flags_exist():
-    assert set(MEANINGS) >= ranking._NOTES | ranking._MINOR
+    assert set(MEANINGS) >= verdicts._NOTES | verdicts._MINOR
