@@ -36,7 +36,7 @@ def rmse(errors: list[float]) -> float:
 
 
 def rows_of(path: Path) -> list[dict[str, str]]:
-    return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
+    return list(csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()))
 
 
 def labels_of(cloud: io.Cloud) -> Labels:

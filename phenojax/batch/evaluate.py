@@ -12,8 +12,10 @@ from phenojax.batch.options import FrameOptions, Inputs
 from phenojax.batch.pipeline import failure_message
 from phenojax.datasets.splits import SPLITS, split_by_plant
 from phenojax.errors import InputError
+from phenojax.io import Scan
 from phenojax.io.labelled import common_class_table, read_labelled
 from phenojax.io.labels import Labels
+from phenojax.io.numbers import is_blank
 from phenojax.metrics.labels import LabelScores
 from phenojax.model import Model, load_model
 
@@ -41,12 +43,15 @@ def evaluate(
     if split != "all":
         if not any(scan.split for scan in scans):
             _log.warning("The scans have no splits, so %s is made as training makes it", split)
-        scans = split_by_plant(scans)[split]
+        # A row whose split cannot be read may belong here, so it is listed as failed.
+        unplaced = [scan for scan in scans if _has_bad_split(scan)]
+        placed = [scan for scan in scans if not _has_bad_split(scan)]
+        scans = split_by_plant(placed)[split] + unplaced
     if not scans:
         raise InputError(f"no scan is in the {split} split; --split=all scores every one")
     loaded = model if isinstance(model, Model) else load_model(model)
     table = predicted_classes(loaded.card) if loaded.card.heads.labels_points else {}
-    scores = LabelScores(common_class_table(scans), table)
+    scores = LabelScores(common_class_table([scan for scan in scans if not scan.missing]), table)
     failed = []
     for scan in tqdm(scans, unit="scan", disable=None):
         try:
@@ -63,3 +68,7 @@ def evaluate(
         )
         scores.add(Labels(cloud.classes, instances, period=scan.period), predicted)
     return {"split": split} | scores.summary() | {"failed": failed}
+
+
+def _has_bad_split(scan: Scan) -> bool:
+    return not scan.split and not is_blank(scan.cells.get("split", ""))

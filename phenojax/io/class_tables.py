@@ -7,9 +7,11 @@ from pathlib import Path
 
 from phenojax.errors import InputError
 from phenojax.io.classes import CLASS_NAMES, ClassTable, class_label
+from phenojax.io.cloud import UNLABELLED
 from phenojax.io.tables import read_table, write_table
 
 CLASS_TABLE_NAME = "classes.csv"
+_NO_CLASS = ("unlabelled", "unlabeled", "unclassified", "unknown", "ignore", "none")
 _OTHER_SPELLINGS = {"mainstem": "main_stem", "leaves": "leaf"} | {f"{n}s": n for n in CLASS_NAMES}
 
 
@@ -18,6 +20,8 @@ def read_class_table(path: str | Path) -> ClassTable:
     table = read_table(path, required=("id", "name"))
     classes: ClassTable = {}
     for row, number in enumerate(table.numbers("id")):
+        if number == UNLABELLED and table.rows[row]["name"].lower() in _NO_CLASS:
+            continue
         with table.cell(row, "id") as text:
             if number is None or number < 0 or not number.is_integer():
                 raise InputError(f"{text!r} is not a whole number from 0 up")

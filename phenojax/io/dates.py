@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime
 
 from phenojax.errors import InputError
+from phenojax.io.numbers import in_ascii
 
 _TIME_OF_DAY = re.compile(r"[T ,]+\d{1,2}:\d\d.*$")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+", re.IGNORECASE)
@@ -34,7 +35,10 @@ def parse_date(text: str, orders: set[str]) -> date:
     if len(dates) == 1:
         return dates.pop()
     cause = f"may mean {' or '.join(map(str, sorted(dates)))}" if dates else "is not a date"
-    raise InputError(f"{text!r} {cause}. Write it as YYYY-MM-DD")
+    # Which day such a number means depends on the spreadsheet: some count from 1904.
+    is_day_number = re.fullmatch(r"[3-5]\d{4}([.,]\d+)?", text)
+    hint = ", or give the spreadsheet's column a date format" if is_day_number else ""
+    raise InputError(f"{text!r} {cause}. Write it as YYYY-MM-DD{hint}")
 
 
 def _readings(text: str) -> dict[str, date]:
@@ -43,8 +47,8 @@ def _readings(text: str) -> dict[str, date]:
 
 
 def _first_fit(text: str, formats: Iterable[str]) -> date | None:
-    text = _WEEKDAY.sub("", _TIME_OF_DAY.sub("", text))
-    text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text)
+    text = _WEEKDAY.sub("", _TIME_OF_DAY.sub("", in_ascii(text)))
+    text = re.sub(r"^(\d{4})(\d\d)(\d\d)(\.0)?$", r"\1 \2 \3", text)
     text = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text)
     words = " ".join(re.findall(r"\d+|(?<![A-Za-z])[A-Za-z]{1,3}", text))  # June becomes Jun
     for pattern in formats:

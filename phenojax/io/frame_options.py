@@ -5,6 +5,8 @@ import re
 
 from phenojax.errors import InputError
 from phenojax.io.number_rows import parse_float
+from phenojax.io.numbers import in_ascii
+from phenojax.io.units import Unit, unit_named
 
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
 
@@ -14,16 +16,17 @@ Box = tuple[Vector, Vector]  # the lowest and the highest corner
 
 def parse_unit(text: str) -> float:
     """Millimetres per unit."""
-    unit = re.sub(r"met(er|re)s?$", "m", text.lower()).replace("milli", "m").replace("centi", "c")
-    if unit not in MM_PER_UNIT:
+    unit = unit_named(text)
+    if not unit or unit not in (Unit("mm", mm) for mm in MM_PER_UNIT.values()):
         raise InputError(f"{text!r} is not a unit. Use mm, cm or m, or give a scale instead")
-    return MM_PER_UNIT[unit]
+    return unit.factor
 
 
 def parse_up(text: str) -> Vector:
     """The unit vector for `z`, `-y` or `X,Y,Z`."""
     # Excel turns a typed -y into =-y.
-    if axis := re.fullmatch(r"=?([+\-\N{MINUS SIGN}]?)\s*([xyz])", text.strip().lower()):
+    typed = in_ascii(text).strip().lower()
+    if axis := re.fullmatch(r"=?([+\-\N{EN DASH}]?)\s*([xyz])([ _-]?(up|axis))?", typed):
         sign = 1.0 if axis[1] in ("", "+") else -1.0
         x, y, z = (sign if name == axis[2] else 0.0 for name in "xyz")
         return x, y, z
@@ -52,7 +55,7 @@ def parse_box(text: str) -> Box:
 
 def _numbers(text: str) -> list[float]:
     """Empty unless all are finite. Where spaces or semicolons separate, commas are decimal."""
-    parts = re.split(r",?[;\s]+", text.strip("()[] "))
+    parts = re.split(r",?[;\s]+", in_ascii(text).strip("()[] "))
     numbers = [parse_float(part) for part in (parts if len(parts) > 1 else parts[0].split(","))]
     finite = [number for number in numbers if number is not None and math.isfinite(number)]
     return finite if len(finite) == len(numbers) else []

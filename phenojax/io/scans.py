@@ -14,10 +14,11 @@ from phenojax.io.class_tables import CLASS_TABLE_NAME, read_class_table
 from phenojax.io.classes import ClassTable
 from phenojax.io.cloud import Cloud
 from phenojax.io.file_names import FileFinder, expand_wildcards, valid_text
+from phenojax.io.grids import OTHER_WORKBOOK_SUFFIXES, WORKBOOK_SUFFIXES
 from phenojax.io.layouts import renumbered
 from phenojax.io.reading import SCAN_SUFFIXES, read_with_layout
 from phenojax.io.sheets import Scan, read_sheet
-from phenojax.io.tables import has_column
+from phenojax.io.tables import FILE_COLUMNS, has_column
 from phenojax.io.text import holds_points
 
 SHEET_NAME = "samples.csv"
@@ -25,6 +26,7 @@ SHEET_NAME = "samples.csv"
 _log = logging.getLogger(__name__)
 _SHEET_NAMES = (SHEET_NAME, "samples.xlsx")
 _SHARED_SUFFIXES = (".csv", ".tsv", ".txt")  # tables and notes have these too
+_WORKBOOKS = (*WORKBOOK_SUFFIXES, *OTHER_WORKBOOK_SUFFIXES)
 _MAX_TABLE_BYTES = 2**24
 _NAMES_SHOWN = 20
 
@@ -59,6 +61,7 @@ def find_scans(
             found = [Scan(file, valid_text(str(file))) for file in _scans_in(path, is_scan)]
             if not found:
                 raise InputError(f"{path}: the folder holds no scans ({', '.join(SCAN_SUFFIXES)})")
+            _warn_of_misnamed_sheets(path, is_scan)
         else:
             found = [Scan(path, name)]
         for scan in found:
@@ -113,6 +116,14 @@ def _warn_of_gaps(
             )
 
 
+def _warn_of_misnamed_sheets(folder: Path, is_scan: Callable[[Path], bool]) -> None:
+    """Such as `samples.csv.csv`, `samples (1).xlsx` or `samples.ods`."""
+    for path in sorted(folder.iterdir()):
+        if path.name.lower().startswith("sample") and _is_sheet(path, is_scan):
+            message = "%s is not used. If it is the sample sheet, save it as %s"
+            _log.warning(message, valid_text(str(path)), " or ".join(_SHEET_NAMES))
+
+
 def _identity(path: Path) -> object:
     """The same for every way to spell one file's path."""
     with suppress(OSError, ValueError):
@@ -122,9 +133,9 @@ def _identity(path: Path) -> object:
 
 
 def _is_sheet(path: Path, is_scan: Callable[[Path], bool]) -> bool:
-    if path.suffix.lower() == ".xlsx" or path.name.lower() in _SHEET_NAMES:
+    if path.suffix.lower() in _WORKBOOKS or path.name.lower() in _SHEET_NAMES:
         return True
-    return _may_be_table(path, is_scan) and has_column(path, "file")
+    return _may_be_table(path, is_scan) and has_column(path, *FILE_COLUMNS)
 
 
 def _may_be_table(path: Path, is_scan: Callable[[Path], bool]) -> bool:
@@ -150,7 +161,7 @@ def _scans_in(
         elif path.suffix.lower() in SCAN_SUFFIXES:
             if not _may_be_table(path, is_scan):
                 scans.append(path)
-            elif not has_column(path, "file", "plant", "id"):
+            elif not has_column(path, *FILE_COLUMNS, "plant", "id"):
                 (notes if _is_mostly_words(path) else scans).append(path)
     if notes:
         _log.warning("%s: these hold no points, so they are left out: %s", folder, _listed(notes))

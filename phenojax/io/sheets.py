@@ -2,7 +2,9 @@
 
 import datetime
 import math
+import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -11,9 +13,12 @@ from phenojax.errors import InputError
 from phenojax.io.classes import ClassTable
 from phenojax.io.file_names import FileFinder, valid_text
 from phenojax.io.frame_options import Box, Vector, parse_box, parse_point, parse_unit, parse_up
+from phenojax.io.grids import NOT_CALCULATED
 from phenojax.io.layouts import LAYOUT_COLUMNS, Layout, parse_class_map, parse_columns
-from phenojax.io.numbers import is_missing
-from phenojax.io.tables import Table, read_table
+from phenojax.io.near_misses import LENGTH_COLUMNS, with_our_names
+from phenojax.io.numbers import in_ascii, is_blank, names_nothing
+from phenojax.io.tables import FILE_COLUMNS, NO_RESULT, Table, read_table, with_file_column
+from phenojax.io.units import split_cell, split_name
 
 SCALE_COLUMNS = ("unit", "scale", "point_a", "point_b", "distance_mm", "pot_diameter_mm")
 LABEL_COLUMNS = ("class_field", "instance_field", "class_names", "first_instance")
@@ -31,7 +36,6 @@ SHEET_COLUMNS = (
 )
 _SPLITS = {"train": "train", "val": "val", "test": "test"}
 _SPLITS |= {"training": "train", "validation": "val", "valid": "val", "testing": "test"}
-_PERIODS = {f"{period}{tail}": period for period in range(1, 5) for tail in ("", ".0", ",0")}
 _SCALES_AGREE = 0.01
 
 _Value = TypeVar("_Value")
@@ -63,7 +67,8 @@ class Scan:
 
 def read_sheet(path: Path, unused: Collection[str], finder: FileFinder) -> list[Scan]:
     """A scan for each row. The `unused` columns pass through as text, whatever they hold."""
-    table = read_table(path, ("file",), SHEET_COLUMNS)
+    table = with_file_column(read_table(path, known=("file", *SHEET_COLUMNS), one_of=FILE_COLUMNS))
+    table = with_our_names(table, [name for name in SHEET_COLUMNS if name not in unused])
     if not table.rows:
         raise InputError(f"{path}: it lists no scans")
     # Sheets travel between systems.
@@ -88,7 +93,9 @@ class _Row:
 
     def text(self, column: str) -> str:
         text = "" if column in self.unused else self.table.rows[self.index].get(column, "")
-        return "" if is_missing(text) else text
+        if text == NOT_CALCULATED:
+            self.refuse(column, NO_RESULT)
+        return "" if is_blank(text) or text == NOT_CALCULATED else text
 
     def refuse(self, column: str, cause: object) -> None:
         self.problems.append(f"{self.table.place(self.index, column)}: {cause}")
@@ -124,8 +131,13 @@ def _scan_of(row: _Row, path: Path, exists: bool) -> Scan:
         f"{row.table.place(row.index, 'file')}: {file!r} does not exist. "
         "Paths start at the sheet's folder"
     )
-    if not file:
-        row.refuse("file", "the cell is empty. Name the scan, or delete the row")
+    if file in ("", NOT_CALCULATED):
+        empty = "the cell is empty. Name the scan, or delete the row"
+        row.refuse("file", NO_RESULT if file else empty)
+    for column, text in cells.items():  # so that 25 cm never shows as 25 under a name in mm
+        if column in LENGTH_COLUMNS and _is_in_other_unit(row.table, column, text):
+            with suppress(InputError):
+                cells[column] = f"{row.table.number(row.index, column):.14g}"
     if date := row.value("date", row.table.date):
         cells["date"] = date.isoformat()
     auto_up = row.text("up").lower() == "auto"
@@ -134,14 +146,14 @@ def _scan_of(row: _Row, path: Path, exists: bool) -> Scan:
         path,
         file,
         cells,
-        plant=row.text("plant") or None,
+        plant=None if names_nothing(plant := row.text("plant")) else plant,
         date=date,
         up=None if auto_up else row.parsed("up", parse_up),
         auto_up=auto_up,
         mm_per_unit=mm_per_unit,
         scale_source=scale_source,
         split=row.parsed("split", lambda text: _one_of(text, _SPLITS)),
-        period=row.parsed("period", lambda text: _one_of(text, _PERIODS)),
+        period=row.parsed("period", lambda text: _whole(text, range(1, 5))),
         pot_diameter_mm=row.positive("pot_diameter_mm"),
         base_offset_mm=row.value("base_offset_mm", row.table.number),
         crop_box=row.parsed("crop_box", parse_box),
@@ -150,11 +162,17 @@ def _scan_of(row: _Row, path: Path, exists: bool) -> Scan:
             row.parsed("class_field", str),
             row.parsed("instance_field", str),
             row.parsed("class_names", parse_class_map),
-            row.parsed("first_instance", lambda text: _one_of(text, {"0": 0, "1": 1})),
+            row.parsed("first_instance", lambda text: _whole(text, range(2))),
         ),
-        missing=None if exists else valid_text(missing),
-        problem=valid_text("; ".join(row.problems)) or None,  # last, when all cells are read
+        missing=None if exists or file == NOT_CALCULATED else valid_text(missing),
+        problem=valid_text("; ".join(dict.fromkeys(row.problems)))
+        or None,  # last, when all cells are read
     )
+
+
+def _is_in_other_unit(table: Table, column: str, text: str) -> bool:
+    unit = split_cell(text)[1] or table.units.get(column)
+    return not is_blank(text) and unit != split_name(column)[1]
 
 
 def _one_of(text: str, choices: dict[str, _Value]) -> _Value:
@@ -162,6 +180,11 @@ def _one_of(text: str, choices: dict[str, _Value]) -> _Value:
         names = ", ".join(dict.fromkeys(map(str, choices.values())))
         raise InputError(f"{text!r} is not allowed. Use one of {names}, or leave the cell empty")
     return choices[text.lower()]
+
+
+def _whole(text: str, choices: range) -> int:
+    """pandas writes 2.0 in a column that has gaps."""
+    return _one_of(re.sub(r"[.,]0+$", "", in_ascii(text)), {str(each): each for each in choices})
 
 
 def _scale(row: _Row) -> tuple[float | None, str]:

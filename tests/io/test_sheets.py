@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from phenojax.errors import InputError
 from phenojax.io import (
     LABEL_COLUMNS,
+    Scan,
     find_scans,
+    is_missing,
     parse_up,
     read_class_table,
     read_scan,
@@ -41,6 +43,8 @@ def scans_of(tmp_path):
         "\ufeffFile;PLANT;Date;Scale;Up;Note\r\na.xyz;007;13.06.2024;2,5;-Y;Öl\r\n;;;;;\r\n",
         "Trial, 4\n\nfile\tplant\tdate\tscale\tup\tNote\na.xyz\t007\t6/13/2024\t2.5\t0,-2,0\tÖl",
         'sep=,\nfile, plant,date,scale,up,Note,,\na.xyz ,="007","June 13th, 2024","2,5",=-y,Öl,,\n',
+        "File:,trial.csv\nfile,plant,date,scale,up,Note\na.xyz,007,20240613,\uff12.5,-y,Öl\n",
+        "# file,plant,date,scale,up,Note\n# a remark\na.xyz,007,2024-06-13,2.5,-y,Öl\n",
         "file,plant,date,scale,up,Note\na.xyz,007,13-Jun-24 00:00,2.5E+00,'-y,Öl\n",
     ],
 )
@@ -70,7 +74,7 @@ def test_a_workbook(tmp_path):
     ("columns", "cells", "cause"),
     [
         ("date", "01/02/2024", "may mean 2024-01-02 or 2024-02-01"),
-        ("date", "45456", "is not a date"),
+        ("date", "45456", "is not a date.*date format"),
         ("scale", "1,234", "may mean 1.234 or 1234"),
         ("scale", "0", "above 0"),
         ("unit;scale", "m;2", "disagree"),
@@ -195,8 +199,85 @@ def test_cells_may_repeat_their_columns_unit(tmp_path, body):
     assert (table.numbers("length_mm"), table.numbers("angle_deg")) == ([12.5], [40])
 
 
-@pytest.mark.parametrize("body", ["a,12.5 cm", ",cm\na,12.5", "a,12.5 m"])
-def test_another_unit_is_refused(tmp_path, body):
-    (tmp_path / "ruler.csv").write_text(f"plant,length_mm\n{body}\n")
-    with pytest.raises(InputError, match=r"line 2, column length_mm: .* is not a number"):
-        read_table(tmp_path / "ruler.csv", ["plant"]).numbers("length_mm")
+@pytest.mark.parametrize("cell", ["NA", "#N/A", "#NV", "nan", "<NA>", "#REF!", "-", "NULL"])
+def test_a_missing_value_names_no_plant(scans_of, cell):
+    (scan,) = scans_of(f"file,plant\na.xyz,{cell}\n")
+    assert (scan.plant, scan.problem) == (None, None)
+
+
+def test_labels_that_only_look_missing():
+    assert all(map(is_missing, ["", "NA", "#N/A", "NaN", "#DIV/0!"]))
+    assert not any(map(is_missing, ["none", "null", "-", "Na", "#3", "0"]))
+
+
+def test_one_plant_in_two_unicode_forms(scans_of):
+    scans = scans_of("file,plant\na.xyz,Müller\nb.xyz,Mu\u0308ller\u200b\n")
+    assert [scan.plant for scan in scans] == ["Müller", "Müller"]
+
+
+def test_near_misses_with_a_sure_meaning_are_used(scans_of):
+    first, second = scans_of(
+        "Filename,units,up_axis,Base offset (cm),PotDiameter,crop\n"
+        "a.xyz,cm,Y-up,5,20 cm,0 0 0 1 1 1\nb.xyz,NA,auto,3 mm,,\n"
+    )
+    assert (first.file, first.mm_per_unit, first.up) == ("a.xyz", 10, (0, 1, 0))
+    assert (first.base_offset_mm, first.pot_diameter_mm, first.crop_box[1]) == (50, 200, (1, 1, 1))
+    assert (second.mm_per_unit, second.base_offset_mm, second.problem) == (None, 3, None)
+    assert (first.cells["base_offset_mm"], first.cells["unit"]) == ("50", "cm")
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "meant"),
+    [
+        ("base_offset", ("50", "3"), "base_offset_mm"),
+        ("base_ofset_mm", ("50", "3"), "base_offset_mm"),
+        ("pot_diameter", ("20", "20"), "pot_diameter_mm"),
+        ("units", ("cm", "kg/ha"), "unit"),
+        ("scale_factor", ("2", "3"), "scale"),
+        ("Plant ID", ("a", "b"), "plant"),
+        ("Date (YYYY-MM-DD)", ("2024-06-13", ""), "date"),
+    ],
+)
+def test_doubtful_near_misses_get_a_warning(scans_of, caplog, column, cells, meant):
+    scan, _ = scans_of(f"file,{column}\na.xyz,{cells[0]}\nb.xyz,{cells[1]}\n")
+    assert scan == Scan(scan.path, "a.xyz", {column: cells[0]})
+    assert f"{column!r} is not used. If you mean {meant!r}" in caplog.text
+
+
+def test_ordinary_columns_pass_in_silence(scans_of, caplog):
+    cells = {"crop": "soybean", "units": "kg/ha", "distance_cm": "30", "box": "4", "note": "x"}
+    row = ",".join(cells.values())
+    scan, _ = scans_of(f"file,{','.join(cells)},note\na.xyz,{row},y\nb.xyz,{row},y\n")
+    assert scan == Scan(scan.path, "a.xyz", cells | {"note_2": "y"})
+    assert not caplog.text
+
+
+def test_our_own_name_wins_over_a_near_miss(scans_of):
+    scan, _ = scans_of("file,unit,units\na.xyz,m,cm\nb.xyz,m,cm\n")
+    assert (scan.mm_per_unit, scan.cells["units"]) == (1000, "cm")
+
+
+def test_a_formula_without_a_result_fails_only_where_it_is_used(tmp_path, caplog):
+    book = openpyxl.Workbook()
+    for row in (["file", "scale", "note"], ["a.xyz", "=200/8", 1], ["b.xyz", 25, "=1+1"]):
+        book.active.append(row)
+    book.save(tmp_path / "samples.xlsx")
+    first, second = find_scans([tmp_path])
+    assert "line 2, column scale: the workbook holds a formula but not its result" in first.problem
+    assert (second.problem, second.mm_per_unit) == (None, 25)
+    assert "line 2, 3: the workbook holds a formula" in caplog.text
+
+
+def test_a_misnamed_sheet_is_pointed_out(tmp_path, caplog):
+    (tmp_path / "a.ply").touch()
+    (tmp_path / "samples.csv.csv").write_text("file,unit\na.ply,cm\n")
+    (tmp_path / "samples.ods").write_bytes(b"PK")
+    assert [scan.path.name for scan in find_scans([tmp_path])] == ["a.ply"]
+    assert caplog.text.count("is not used. If it is the sample sheet") == 2
+    with pytest.raises(InputError, match=r"Save it as \.xlsx"):
+        find_scans([tmp_path / "samples.ods"])
+
+
+def test_a_class_table_may_list_unlabelled(tmp_path):
+    (tmp_path / "classes.csv").write_text("id,name\n-1,Unlabeled\n0,leaf\n")
+    assert read_class_table(tmp_path / "classes.csv") == {0: ("leaf",)}
