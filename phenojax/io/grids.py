@@ -50,6 +50,8 @@ def _text_grids(path: Path) -> list[Grid]:
     # R's write.csv2 quotes its text, and never groups digits.
     decimals = re.findall(r"(?<![^;\n])-?\d+,\d{3}(?![^;\n])", text) if quoted else []
     spaces = " " if re.match(r'"[^"\n]*" "', text) else ""  # R's write.table
+    if spaces or re.match(r'"[^"\n]*"\t"', text):
+        text = text.replace('\\"', '""')  # its way to write a quote within a cell
     return [
         Grid(_split(text, mark), mark, "", frozenset(decimals if mark == ";" else ()), quoted)
         for mark in _DELIMITERS + spaces

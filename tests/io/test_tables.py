@@ -149,7 +149,7 @@ def test_written_tables_tell_excel_their_encoding(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")
-@pytest.mark.parametrize("writer", ["write.csv", "write.csv2"])
+@pytest.mark.parametrize("writer", ["write.csv", "write.csv2", "write.table"])
 def test_through_r_and_back(tmp_path, monkeypatch, writer):
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
     write_table(tmp_path / "a.csv", ["file", "size"], [{"file": t, "size": 0.617} for t in TEXTS])
