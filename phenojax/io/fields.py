@@ -1,12 +1,14 @@
 """From a file's columns to a `Cloud` and back: coordinates, labels and the names of fields."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 from jaxtyping import Int, Shaped
 
 from phenojax.errors import InputError
 from phenojax.io.cloud import NO_INSTANCE, UNLABELLED, Cloud
+from phenojax.io.colours import byte_colours
 from phenojax.io.records import Columns, Records, named_columns
 
 AXES = ("x", "y", "z")
@@ -29,6 +31,8 @@ _SPELLINGS = {
     CLASS_FIELD: "(scalar_)*class",
     INSTANCE_FIELD: "(scalar_)*instance",
 }
+# What -1 becomes in an unsigned type of 16, 32 or 64 bits. A single float rounds the second up.
+_WIDE_NO_DATA = (2.0**16 - 1, 2.0**32 - 1, 2.0**32, 2.0**64)
 
 
 def standard_name(name: str) -> str:
@@ -61,7 +65,8 @@ def to_cloud(records: Records) -> Cloud:
     # Copies, so that the file's buffer can be freed.
     fields = {name: v.astype(v.dtype.newbyteorder("=")) for name, v in fields.items()}
     if set(COLOURS) <= fields.keys():
-        fields |= _byte_colours(fields)
+        colours = byte_colours(np.stack([fields[name] for name in COLOURS]))
+        fields |= {} if colours is None else dict(zip(COLOURS, colours, strict=True))
     return Cloud(points, classes, instances, fields, records.faces)
 
 
@@ -74,8 +79,23 @@ def to_columns(cloud: Cloud) -> Columns:
     return columns
 
 
-def are_bytes(values: Shaped[np.ndarray, "*shape"]) -> bool:
-    return bool(((values >= 0) & (values <= 255)).all() and (values == values // 1).all())
+def without_no_data(
+    labels: Shaped[np.ndarray, " points"], named: Collection[int] = ()
+) -> Shaped[np.ndarray, " points"]:
+    """-1 for the largest value of an unsigned type, which stands for "none" where -1 cannot.
+
+    Text and CloudCompare's floats have lost the type, and there 255 is an ordinary label. So is
+    a value that is `named`, or that the numbering really reaches.
+    """
+    if labels.dtype.kind not in "uf":
+        return labels
+    highest = float(np.fmax.reduce(labels, initial=0))
+    if highest not in ((255,) if labels.dtype == np.uint8 else _WIDE_NO_DATA) or highest in named:
+        return labels
+    labels = labels.astype(float)
+    if highest < 2**16 and (labels == highest - 1).any():
+        return labels
+    return np.where(labels == highest, -1, labels)
 
 
 def _labels(fields: Columns, name: str, missing: int) -> Int[np.ndarray, " points"] | None:
@@ -92,15 +112,3 @@ def _labels(fields: Columns, name: str, missing: int) -> Int[np.ndarray, " point
             "whole numbers under 2^31. Was the field interpolated or smoothed?"
         )
     return values.astype(np.int32)
-
-
-def _byte_colours(fields: Columns) -> Columns:
-    """Viewers expect 8-bit colour; survey formats store 16 bits, and text stores no type."""
-    if all(fields[name].dtype == np.uint8 for name in COLOURS):
-        return {}
-    colours = np.stack([fields[name] for name in COLOURS])
-    if not are_bytes(colours):
-        if colours.dtype != np.uint16:
-            return {}
-        colours >>= 8
-    return dict(zip(COLOURS, colours.astype(np.uint8), strict=True))

@@ -16,11 +16,24 @@ def read_labelled(scan: Scan) -> Cloud:
     cloud = read_scan(scan).finite()
     if cloud.classes is None or not (cloud.classes >= 0).any():
         raise InputError(f"{scan.path}: it has no labels (no `scalar_class` value of 0 or more)")
+    if _is_blank(scan, cloud):
+        raise InputError(
+            f"{scan.path}: it has no organ labels: its class field is 0 at every point, as some "
+            "programs fill it. Use `phenojax analyze` to label it. If it really is all leaf, "
+            "write 0=leaf in the sample sheet's `class_names`"
+        )
     unnamed = (cloud.classes >= 0) & ~np.isin(cloud.classes, list(scan.classes or STANDARD_CLASSES))
     if unnamed.any():
         ids = ", ".join(map(str, np.unique(cloud.classes[unnamed])[:10]))
         raise InputError(f"{scan.path}: class id {ids} has no name. List it in classes.csv")
     return cloud
+
+
+def _is_blank(scan: Scan, cloud: Cloud) -> bool:
+    """Whether its labels are all 0, and no class table of the user's own says what 0 means."""
+    is_named = scan.layout.class_names or (scan.classes or STANDARD_CLASSES) != STANDARD_CLASSES
+    labels = (values for values in (cloud.classes, cloud.instances) if values is not None)
+    return not is_named and not any(values.any() for values in labels)
 
 
 def common_class_table(scans: Sequence[Scan]) -> ClassTable:

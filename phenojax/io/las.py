@@ -2,6 +2,7 @@
 
 import struct
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -34,10 +35,12 @@ def read_las(path: Path) -> Records:
             raise cut_short(header.point_count, room)
         extra = list(header.point_format.extra_dimension_names)
         standard = [n for n in header.point_format.standard_dimension_names if n not in "XYZ"]
+        names, no_data = ("x", "y", "z", *standard, *extra), _no_data_values(header)
         chunks = [
-            {name: np.array(chunk[name]) for name in ("x", "y", "z", *standard, *extra)}
-            for chunk in reader.chunk_iterator(_CHUNK_POINTS)
+            _chunk_columns(chunk, names, no_data) for chunk in reader.chunk_iterator(_CHUNK_POINTS)
         ]
+    if not any(len(chunk["x"]) for chunk in chunks):
+        raise InputError("all its points are marked as withheld, which means deleted")
     columns: Columns = {}
     for name in list(chunks[0]):
         values = np.concatenate([chunk.pop(name) for chunk in chunks])
@@ -47,6 +50,28 @@ def read_las(path: Path) -> Records:
         elif name not in standard or name in ("red", "green", "blue") or values.any():
             columns[name] = values
     return Records(columns)
+
+
+def _no_data_values(header: Any) -> dict[str, np.ndarray]:
+    """What stands for "no value" in each extra dimension that says so."""
+    return {
+        dimension.format_name(): dimension.no_data
+        for record in header.vlrs.get("ExtraBytesVlr")
+        for dimension in record.extra_bytes_structs
+        # Bytes of no type keep their count where the others keep their options.
+        if dimension.data_type and dimension.no_data is not None
+    }
+
+
+def _chunk_columns(chunk: Any, names: tuple[str, ...], no_data: dict[str, np.ndarray]) -> Columns:
+    """Without withheld points, which the standard counts as deleted; NaN where there is no data."""
+    columns = {name: np.array(chunk[name]) for name in names}
+    for name in no_data.keys() & columns.keys():
+        # The stored number is compared, before any scale and offset.
+        if (missing := chunk.array[name] == no_data[name]).any():
+            columns[name] = np.where(missing, np.nan, columns[name])
+    kept = columns["withheld"] == 0
+    return columns if kept.all() else {name: values[kept] for name, values in columns.items()}
 
 
 def _check_chunk_table(path: Path, points_start: int, size: int) -> None:

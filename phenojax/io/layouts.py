@@ -17,6 +17,7 @@ from phenojax.io.fields import (
     standard_name,
     to_cloud,
     with_standard_names,
+    without_no_data,
 )
 from phenojax.io.records import Columns, Records
 
@@ -64,11 +65,15 @@ def renumbered(classes: ClassTable) -> ClassTable:
     return dict(sorted(table.items()))
 
 
-def apply_layout(records: Records, layout: Layout) -> Cloud:
+def apply_layout(records: Records, layout: Layout, classes: ClassTable | None = None) -> Cloud:
+    """`classes` says what the file's ids mean, unless the layout does."""
     columns = with_standard_names(records.columns)
     for name, target in (layout.class_field, CLASS_FIELD), (layout.instance_field, INSTANCE_FIELD):
         if name:
             columns[target] = columns.pop(_find_field(columns, name))
+    for name, named in (CLASS_FIELD, layout.class_names or classes), (INSTANCE_FIELD, None):
+        if name in columns:
+            columns[name] = without_no_data(columns[name], named or ())
     if layout.first_instance == 0 and INSTANCE_FIELD in columns:
         columns[INSTANCE_FIELD] = columns[INSTANCE_FIELD] + np.int64(1)
     if layout.class_names:

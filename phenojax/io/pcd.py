@@ -9,6 +9,7 @@ import numpy as np
 
 from phenojax.errors import InputError
 from phenojax.io.number_rows import read_declared_rows
+from phenojax.io.number_spellings import ungrouped
 from phenojax.io.records import Columns, Records, check_count, cut_short, named_columns, too_long
 
 _MAX_HEADER_LINES = 100
@@ -46,7 +47,7 @@ def _read_header(stream: BinaryIO) -> tuple[dict[str, list[str]], int]:
     header = {}
     for line_number in range(1, _MAX_HEADER_LINES):
         if words := stream.readline(2**16).decode("utf-8-sig", "replace").split():
-            header[words[0].upper()] = words[1:]
+            header[words[0].upper()] = [ungrouped(word) for word in words[1:]]
         if {"FIELDS", "SIZE", "TYPE", "DATA"} <= header.keys():
             return header, line_number
     raise InputError(
@@ -61,13 +62,13 @@ def _fields(header: dict[str, list[str]]) -> list[_Field]:
         not len(names) == len(widths) == len(header["SIZE"]) == len(header["TYPE"]) > 0
         or not set(header["TYPE"]) <= set("FIU")
         or not set(header["SIZE"]) <= set("1248")
-        or min(widths) < 1
-        or sum(widths) > _MAX_VALUES_PER_POINT
+        or min(widths) < 0  # PCL writes padding of no length
+        or not 0 < sum(widths) <= _MAX_VALUES_PER_POINT
     ):
         raise InputError("FIELDS, SIZE, TYPE and COUNT in its PCD header do not fit together")
     kinds = zip(header["TYPE"], header["SIZE"], strict=True)
     types = [np.dtype(f"<{kind.lower()}{size}") for kind, size in kinds]
-    return list(zip(names, types, widths, strict=True))
+    return [field for field in zip(names, types, widths, strict=True) if field[2]]
 
 
 def _point_count(header: dict[str, list[str]]) -> int:

@@ -18,8 +18,10 @@ from jaxtyping import Int, Shaped
 from phenojax.errors import InputError
 from phenojax.io.atomic import atomic_write
 from phenojax.io.cloud import Cloud
+from phenojax.io.compressed_splats import decompressed, is_compressed
 from phenojax.io.fields import AXES, to_columns
-from phenojax.io.number_rows import read_declared_rows
+from phenojax.io.number_rows import NumberParser, read_declared_rows
+from phenojax.io.number_spellings import ungrouped
 from phenojax.io.records import (
     Columns,
     Records,
@@ -91,8 +93,11 @@ def read_ply(path: Path) -> Records:
             contents, rest = _read_binary(stream.read(), elements)
     if rest:
         raise too_long(vertices.count)
+    columns = contents["vertex"][0]
+    if is_compressed(columns):
+        columns = decompressed(columns, contents["chunk"][0] if "chunk" in contents else {})
     _, corners, sizes = contents.get("face", ({}, _NOTHING, _NOTHING))
-    return Records(contents["vertex"][0], triangles(corners, sizes, vertices.count))
+    return Records(columns, triangles(corners, sizes, vertices.count))
 
 
 def write_ply(path: str | Path, cloud: Cloud) -> None:
@@ -141,14 +146,16 @@ def _read_header(stream: BinaryIO) -> tuple[bool, list[_Element], int]:
             break
         line_number += 1
         match line.split():
+            case ["comment", "phenojax", "format", version]:
+                _check_version(version)
             case [] | ["comment" | "obj_info", *_]:
                 pass
             case ["format", name, _] if name in _BYTE_ORDERS:
                 encoding = name
             case ["element", name, count] if (
-                encoding and count.isdecimal() and name not in [e.name for e in elements]
+                encoding and ungrouped(count).isdecimal() and name not in [e.name for e in elements]
             ):
-                elements.append(_Element(name, int(count)))
+                elements.append(_Element(name, int(ungrouped(count))))
             case ["property", kind, name] if elements and kind in _TYPES:
                 dtype = _TYPES[kind].newbyteorder(_BYTE_ORDERS[encoding])
                 elements[-1].properties.append(_Property(name, dtype, None))
@@ -166,6 +173,14 @@ def _read_header(stream: BinaryIO) -> tuple[bool, list[_Element], int]:
     raise InputError("the file is truncated or damaged: its PLY header has no end")
 
 
+def _check_version(version: str) -> None:
+    if not version.isdecimal() or int(version) > FORMAT_VERSION:
+        raise InputError(
+            f"it is a labelled cloud of format {version[:20]}, from a newer phenojax. "
+            f"This one reads format {FORMAT_VERSION}. Upgrade phenojax"
+        )
+
+
 def _read_ascii(
     lines: Iterator[str], elements: list[_Element], header_lines: int
 ) -> tuple[dict[str, _Content], bool]:
@@ -180,26 +195,32 @@ def _read_ascii(
             columns = read_declared_rows(own_lines, types, element.count, first_line)
             contents[element.name] = (columns, _NOTHING, _NOTHING)
         else:
-            contents[element.name] = _gather(element, _ascii_records(own_lines, element))
+            contents[element.name] = _gather(
+                element, _ascii_records(own_lines, element, first_line)
+            )
         first_line += element.count
     return contents, bool(next(lines, "").strip("\0\x1a"))
 
 
-def _ascii_records(lines: Iterator[str], element: _Element) -> Iterator[list]:
-    for line in lines:
-        words, at = line.split(), 0
+def _ascii_records(lines: Iterator[str], element: _Element, first_line: int) -> Iterator[list]:
+    parser = NumberParser()
+    for line_number, line in enumerate(lines, first_line):
+        try:
+            numbers, at = parser.numbers(line.split()), 0
+        except InputError as error:
+            raise InputError(f"line {line_number}: {error}") from None
         record: list = []
         for item in element.properties:
-            if at >= len(words):
+            if at >= len(numbers):
                 return
             if item.length_dtype is None:
-                record.append(float(words[at]))
+                record.append(numbers[at])
                 at += 1
             else:
-                end = at + 1 + abs(int(words[at]))
-                record.append([float(word) for word in words[at + 1 : end]])
+                end = at + 1 + abs(int(numbers[at]))
+                record.append(numbers[at + 1 : end])
                 at = end
-        if at > len(words):
+        if at > len(numbers):
             return
         yield record
 

@@ -62,12 +62,12 @@ def read(
 
 
 def read_with_layout(path: Path, layout: Layout, classes: ClassTable | None = None) -> Cloud:
-    """`classes` numbers the organs of an `Annotations` folder, whose files have only names."""
+    """`classes` names the file's ids, and numbers the organs of an `Annotations` folder."""
     with explained(path):
         if is_annotated_plant(path):
             classes = layout.class_names or classes or STANDARD_CLASSES
             return apply_layout(read_annotations(path, layout.columns, classes), layout)
-        return with_splat_colours(apply_layout(_read_file(path, layout.columns), layout))
+        return with_splat_colours(apply_layout(_read_file(path, layout.columns), layout, classes))
 
 
 def _read_file(path: Path, columns: tuple[str, ...] | None) -> Records:

@@ -92,6 +92,8 @@ def triangles(
     """Splits polygons, given as runs of vertex indices, into fans of triangles."""
     if len(corners) and not (corners.min() >= 0 and corners.max() < vertex_count):
         raise InputError(f"a face refers to a vertex that is not among its {vertex_count:,}")
+    if corners.dtype.kind == "f" and (corners % 1).any():
+        raise InputError("a face's corner is no whole number. Export it as binary")
     fan_sizes = np.maximum(sizes - 2, 0)
     first = np.repeat(np.cumsum(sizes) - sizes, fan_sizes)
     step = np.arange(len(first)) - np.repeat(np.cumsum(fan_sizes) - fan_sizes, fan_sizes)

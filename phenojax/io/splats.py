@@ -4,10 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Bool
+from jaxtyping import Bool, Float, UInt8
 
 from phenojax.errors import InputError
 from phenojax.io.cloud import Cloud
+from phenojax.io.colours import from_fractions
 from phenojax.io.fields import AXES, COLOURS
 from phenojax.io.records import Records, check_count
 
@@ -26,16 +27,21 @@ def read_splat(path: Path) -> Records:
     rows = np.fromfile(path, _RECORD, count)
     if spare or (rows["size"] < 0).any():
         raise InputError("the file is truncated, or is not a list of 32-byte splats")
-    alpha = (rows["rgba"][:, 3].astype(np.float32) + 0.5) / 256
     with np.errstate(divide="ignore", invalid="ignore"):
         log_size = np.log(rows["size"])
     return Records(
         dict(zip(AXES, rows["centre"].T, strict=True))
         | dict(zip(COLOURS, rows["rgba"].T, strict=False))
-        | {"opacity": np.log(alpha / (1 - alpha))}
+        | {"opacity": opacity_logits(rows["rgba"][:, 3])}
         | {f"scale_{index}": column for index, column in enumerate(log_size.T)}
         | {f"rot_{index}": q.astype(np.float32) / 128 - 1 for index, q in enumerate(rows["rot"].T)}
     )
+
+
+def opacity_logits(alpha: UInt8[np.ndarray, " splats"]) -> Float[np.ndarray, " splats"]:
+    """From the middle of each byte's range, which keeps 0 and 255 finite."""
+    opacity = (alpha.astype(np.float32) + 0.5) / 256
+    return np.log(opacity / (1 - opacity))
 
 
 def with_splat_colours(cloud: Cloud) -> Cloud:
@@ -43,7 +49,7 @@ def with_splat_colours(cloud: Cloud) -> Cloud:
     if COLOURS[0] in cloud.fields or not set(_BASE_HARMONICS) <= cloud.fields.keys():
         return cloud
     harmonics = np.nan_to_num(np.stack([cloud.fields[name] for name in _BASE_HARMONICS]))
-    colours = np.rint(255 * np.clip(0.5 + _BASE_HARMONIC_VALUE * harmonics, 0, 1)).astype(np.uint8)
+    colours = from_fractions(0.5 + _BASE_HARMONIC_VALUE * harmonics)
     return replace(cloud, fields=dict(zip(COLOURS, colours, strict=True)) | cloud.fields)
 
 

@@ -6,13 +6,10 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-import numpy as np
-from jaxtyping import Float
-
 from phenojax.errors import InputError
 from phenojax.io.atomic import atomic_write
 from phenojax.io.cloud import Cloud
-from phenojax.io.fields import AXES, COLOURS, NORMALS, are_bytes, standard_name, to_columns
+from phenojax.io.fields import AXES, standard_name, to_columns
 from phenojax.io.number_rows import (
     MISSING_VALUES,
     RowFormat,
@@ -21,7 +18,9 @@ from phenojax.io.number_rows import (
     read_rows,
     split_row,
 )
+from phenojax.io.number_spellings import with_plain_nans
 from phenojax.io.records import Records, check_count, check_promise, named_columns
+from phenojax.io.unnamed_columns import guess_names
 
 _log = logging.getLogger(__name__)
 _DELIMITERS = (";", "|", ",", "\t", None)
@@ -47,10 +46,11 @@ def read_text(path: Path, columns: Sequence[str] | None = None) -> Records:
         start, width = head.lines_before_points, head.row_format.width
         if columns and len(columns) != width:
             raise InputError(f"it has {width} columns, but {len(columns)} are named")
-        rows, counted = read_rows(chain(first_lines[start:], lines), head.row_format, start + 1)
+        body, names = chain(first_lines[start:], lines), columns or head.names
+        rows, counted = read_rows(body, head.row_format, names or AXES, start + 1)
     if head.count is not None:
         check_promise(head.count + counted, len(rows))
-    names = columns or head.names or _default_names(rows)
+    names = names or guess_names(rows, path.suffix.lower() == ".pts")
     kept = [index for index in range(width) if index not in head.row_format.text_columns]
     for index in sorted(head.row_format.text_columns):
         if standard_name(names[index]) in AXES:
@@ -95,13 +95,17 @@ def _read_head(lines: list[str]) -> _Head:
         or ["nan" if any(row[index:] and row[index] for row in sample) else ""]
         for index in range(width)
     ]
+    if width < len(AXES):
+        raise InputError(f"line {start + 1} is not a point: {lines[start].strip()[:60]!r}")
     text_columns = frozenset(
         index for index, cells in enumerate(filled) if all(parse_float(c) is None for c in cells)
     )
     numbers = [
         cell for index in range(width) if index not in text_columns for cell in filled[index]
     ]
-    decimal_comma = sum(("," in cell) - ("." in cell) for cell in numbers) > 0
+    commas = sum(("," in cell) - ("." in cell) for cell in map(with_plain_nans, numbers))
+    may_come_later = not (commas or text_columns or delimiter == ",")
+    mark = None if may_come_later else "," if commas > 0 else "."
 
     names, count = None, None
     for line in lines[:start]:
@@ -129,7 +133,7 @@ def _read_head(lines: list[str]) -> _Head:
         ):
             numbered = cells == [str(index) for index in range(len(cells))]
             names = None if numbered else cells[:width]
-    row_format = RowFormat(width, delimiter, decimal_comma, text_columns, count is not None)
+    row_format = RowFormat(width, delimiter, mark, text_columns, count is not None)
     return _Head(start, row_format, names, count)
 
 
@@ -143,36 +147,13 @@ def _find_first_point(lines: list[str]) -> tuple[int, str | None]:
             continue
         damaged = False
         for delimiter in _DELIMITERS:
-            cells = [cell for cell in split_row(line, delimiter) if cell]
+            row = split_row(line, delimiter)
+            cells = [cell for cell in row if cell.lower() not in MISSING_VALUES - {"nan"}]
             numbers = sum(parse_float(cell) is not None for cell in cells)
-            if numbers >= 3 and 2 * numbers > len(cells):
+            lacks_one = numbers == len(cells) == 2 and len(row) == 3
+            if lacks_one or (numbers >= 3 and 2 * numbers > len(cells)):
                 return index, delimiter
             damaged |= numbers >= 2 and 2 * numbers > len(cells)
         if damaged:
             raise InputError(f"line {index + 1} is not a point: {line.strip()[:60]!r}")
     raise InputError("it holds no points: no row near its start has three plain numbers")
-
-
-def _default_names(rows: Float[np.ndarray, "rows columns"]) -> list[str]:
-    """Coordinates come first. Colours and normals show themselves; labels are never guessed."""
-    width = rows.shape[1]
-    numbered = rows[0, 0] in (0, 1) and len(rows) > 3 and (np.diff(rows[:, 0]) == 1).all()
-    if width > 3 and numbered:
-        raise InputError("its first column looks like row numbers. Name the columns")
-    names = [*AXES, *(f"column_{index + 1}" for index in range(3, width))]
-    sample = rows[:: max(1, len(rows) // _HEAD_LINES)]
-    triples = {start: sample[:, start : start + 3] for start in range(3, width - 2)}
-    for start, triple in triples.items():
-        if np.allclose(np.linalg.norm(triple, axis=1), 1, atol=0.02):
-            names[start : start + 3] = NORMALS
-            break
-    # Of overlapping candidates, the true one leaves out the alpha or label, which varies least.
-    variety = {
-        start: min(len(np.unique(column)) for column in triple.T)
-        for start, triple in triples.items()
-        if are_bytes(triple) and not set(names[start : start + 3]) & set(NORMALS)
-    }
-    if variety:
-        start = max(variety, key=lambda start: variety[start])
-        names[start : start + 3] = COLOURS
-    return names
