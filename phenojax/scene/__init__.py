@@ -1,6 +1,7 @@
 """From a raw scan to an upright, scaled plant: crop, floaters, table, pot and up."""
 
 from phenojax.scene.describe import describe
+from phenojax.scene.rounding import has_coarse_coordinates
 from phenojax.scene.scene import FLAGS, Scene, find_scene, scene_of
 
-__all__ = ["FLAGS", "Scene", "describe", "find_scene", "scene_of"]
+__all__ = ["FLAGS", "Scene", "describe", "find_scene", "has_coarse_coordinates", "scene_of"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Bool, Float
 
+from phenojax.errors import InputError
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.mesh import densify
 from phenojax.io import Cloud, transparent_splats
@@ -18,6 +19,7 @@ from phenojax.scene.planes import clear_of
 from phenojax.scene.plant_up import plant_up
 from phenojax.scene.props import Props, find_props
 from phenojax.scene.rim import rim_diameter
+from phenojax.scene.rounding import HOW_TO_EXPORT, has_coarse_coordinates
 from phenojax.scene.surface import clusters, size_of
 
 FLAGS = {
@@ -26,6 +28,8 @@ FLAGS = {
     "base_unseen": "The stem base is not seen, so heights may be off. See `base_offset_mm`",
     "no_pot_rim": "No round pot rim was found, so the pot's diameter gives no scale",
     "sparse_scan": "The points are very unevenly spread, as tie points are. Export the dense cloud",
+    "coarse_coordinates": "The file's coordinates are rounded too coarsely for this plant, so its "
+    f"traits may be wrong. {HOW_TO_EXPORT}",
 }
 
 _GRAIN = 1 / 90  # of the median distance from the centre: the finest detail that is told apart
@@ -59,7 +63,8 @@ def scene_of(
 ) -> Scene:
     """`find_scene` that also knows of transparent splats, and of a coarse mesh's faces."""
     points, vertex = densify(cloud.points, cloud.faces, _MESH_POINTS)
-    scene = find_scene(points, up, pot_diameter_mm, crop, transparent_splats(cloud)[vertex])
+    ignore = transparent_splats(cloud)[vertex]
+    scene = find_scene(points, up, pot_diameter_mm, crop, ignore, vertex_count=len(cloud))
     return replace(scene, background=scene.background[: len(cloud)])
 
 
@@ -69,14 +74,39 @@ def find_scene(
     pot_diameter_mm: float | None = None,
     crop: Box | None = None,
     ignore: Bool[np.ndarray, " points"] | None = None,
+    *,
+    vertex_count: int | None = None,
 ) -> Scene:
     """Finds up, unless it is given, and all that is not plant.
 
     Points that are not finite, lie outside the `crop` box or are marked in `ignore` (such as
-    transparent splats) are background from the start. Raises `InputError`, whose message goes
-    after the file's name, if the rest cannot be a plant.
+    transparent splats) are background from the start. Any points after the first `vertex_count`
+    are samples of a mesh's faces. Raises `InputError`, whose message goes after the file's name,
+    if the rest cannot be a plant.
     """
-    used = _usable(points, crop, ignore)
+    used, stored = _usable(points, crop, ignore), slice(vertex_count)
+    is_coarse = has_coarse_coordinates(points[stored], used[stored])
+    try:
+        scene = _find_among(points, used, up, pot_diameter_mm)
+    except InputError as error:
+        if not is_coarse:
+            raise
+        raise InputError(
+            "its coordinates are rounded so coarsely that the plant's shape is lost "
+            f"(`coarse_coordinates`). {HOW_TO_EXPORT}"
+        ) from error
+    # A step that is fine for the whole room may still be coarse for the plant in it.
+    if is_coarse or has_coarse_coordinates(points[stored], ~scene.background[stored]):
+        return replace(scene, flags=(*scene.flags, "coarse_coordinates"))
+    return scene
+
+
+def _find_among(
+    points: Float[np.ndarray, "points 3"],
+    used: Bool[np.ndarray, " points"],
+    up: Direction | None,
+    pot_diameter_mm: float | None,
+) -> Scene:
     frame, own = to_own_frame(points if used.all() else points[used])
     given = None if up is None else frame.rotation @ up / np.linalg.norm(up)
     axes = file_axes(frame)
