@@ -10,7 +10,8 @@ from phenojax import io
 from phenojax.errors import InputError
 from phenojax.geometry.frame import Frame
 from phenojax.geometry.mesh import densify
-from phenojax.scene import find_scene
+from phenojax.io.classes import STANDARD_CLASSES
+from phenojax.scene import find_scene, has_coarse_coordinates
 
 _MESH_POINTS = 100_000
 
@@ -41,7 +42,9 @@ def stage(scan: io.Scan, cloud: io.Cloud, find_background: bool) -> Staged:
     flags: tuple[str, ...] = ()
     if find_background or pot_diameter_mm or not scan.up:
         unseen = io.transparent_splats(cloud)[vertex]
-        scene = find_scene(points, scan.up, pot_diameter_mm, scan.crop_box, unseen)
+        scene = find_scene(
+            points, scan.up, pot_diameter_mm, scan.crop_box, unseen, vertex_count=len(cloud)
+        )
         x, y, z = scene.up.tolist()
         scan = replace(scan, up=scan.up or (x, y, z))
         if scene.mm_per_unit:
@@ -51,9 +54,20 @@ def stage(scan: io.Scan, cloud: io.Cloud, find_background: bool) -> Staged:
             scene.flags if find_background else set(scene.flags) & {"up_doubtful", "no_pot_rim"}
         )
         flags = unanswered([flag for flag in scene.flags if flag in judged], given)
+    if not find_background and has_coarse_coordinates(
+        cloud.points, ~(background[: len(cloud)] | _labelled_background(scan, cloud))
+    ):
+        flags = (*flags, "coarse_coordinates")
     plant = points.compress(~background, axis=0) if background.any() else points
     frame = Frame.around(plant, np.array(scan.up), scan.mm_per_unit or 1.0)
     return Staged(scan, frame, frame.to_upright(points), vertex, background, flags)
+
+
+def _labelled_background(scan: io.Scan, cloud: io.Cloud) -> Bool[np.ndarray, " points"]:
+    if cloud.classes is None:
+        return np.zeros(len(cloud), bool)
+    table = scan.classes or STANDARD_CLASSES
+    return np.isin(cloud.classes, [id_ for id_, names in table.items() if names[0] == "background"])
 
 
 def unanswered(flags: Sequence[str], scan: io.Scan | None) -> tuple[str, ...]:
