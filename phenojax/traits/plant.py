@@ -15,7 +15,7 @@ from phenojax.traits.methods import with_defaults
 from phenojax.traits.organs import Organ, measure_organs
 from phenojax.traits.stems import StemTraits, measure_stems
 from phenojax.traits.table import PLANT_COLUMNS, needs_scale
-from phenojax.traits.totals import organ_totals
+from phenojax.traits.totals import organ_totals, other_crop_totals
 
 _FEWEST_POINTS = 10
 _PIECE_SHARE = 0.0005  # a smaller piece, apart from the rest, is a floater
@@ -133,7 +133,8 @@ def measure_plant(
         canopy = canopy_traits(body)
         plant |= canopy
         flags += [] if canopy else ["flat_plant"]
-    plant = {name: plant[name] for name in PLANT_COLUMNS if name in plant}
+    applicable = plant.keys() - other_crop_totals(organs, ungrouped)
+    plant = {name: plant[name] for name in PLANT_COLUMNS if name in applicable}
     internodes = stems.internode_lengths if scaled else None
     if incomplete:
         plant, internodes = {}, None

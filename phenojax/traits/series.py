@@ -65,6 +65,9 @@ def _measure_season(season: list[Row]) -> dict[str, Any]:
 
 
 def _shedding(scans: list[Row]) -> tuple[dict[str, float], list[str]]:
+    pod_counts, boll_counts = (_course(scans, f"{name}_count").values() for name in ("pod", "boll"))
+    if any(pod_counts) and not any(boll_counts):  # shedding is counted on cotton only
+        return {}, []
     counted = [{**scan, "fruit": _fruit_count(scan)} for scan in scans]
     course = _course(counted, "fruit")
     if len(course) < 2 or not max(course.values()):

@@ -89,7 +89,11 @@ PLANT_TRAITS = (
     Trait("mean_pod_width_mm", "Mean of the pods' `width_mm`."),
     Trait("mean_pod_thickness_mm", "Mean of the pods' `thickness_mm`."),
     Trait("seeds_per_pod", "Mean of the pods' `seed_count`."),
-    Trait("seed_count", "`seeds_per_pod` times `pod_count`, rounded."),
+    Trait(
+        "seed_count",
+        "`seeds_per_pod` times `pod_count`, rounded. Without pods, it is 0 only if the model or "
+        "the classes are those of soybean.",
+    ),
     Trait("bud_count", "Bud (square) instances."),
     Trait("flower_count", "Flower instances."),
     Trait("boll_count", "Boll instances, green or open.", ontology_ids=("CO_358:0000779",)),

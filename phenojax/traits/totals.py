@@ -13,6 +13,12 @@ _POD_MEANS = {
     "mean_pod_thickness_mm": "thickness_mm",
     "seeds_per_pod": "seed_count",
 }
+# The organs that only one crop has, and the totals that mean nothing for the other.
+_CROP_ORGANS = {"soybean": {"pod"}, "cotton": {"bud", "boll"}}
+_CROP_TOTALS = {
+    "soybean": {"pod_count", "seed_count"},
+    "cotton": {"bud_count", "boll_count", "fruiting_form_count"},
+}
 _LEAST_MEASURED_SHARE = 0.5  # of the leaves or pods, for a total over all of them
 
 
@@ -38,7 +44,26 @@ def organ_totals(
             totals["trifoliate_count"] = totals["leaf_count"] // 3
     if "pod_count" in totals:
         totals |= _pod_totals([organ for organ in organs if organ["organ"] == "pod"])
+        # Without pods, there are 0 seeds only on a plant that is known to be soybean.
+        named = {name for names in class_table.values() for name in names}
+        if not totals["pod_count"] and (crop == "soybean" or _crops_with(named) == {"soybean"}):
+            totals["seed_count"] = 0
     return totals
+
+
+def other_crop_totals(organs: list[Organ], ungrouped: Collection[str]) -> set[str]:
+    """The totals that do not apply, where the plant's own organs show which crop it is.
+
+    The standard classes are those of both crops, so a class table does not tell.
+    """
+    seen = {name for organ in organs for name in organ["organ"].split("|")}
+    crops = _crops_with({*seen, *ungrouped})
+    others = _CROP_TOTALS.keys() - crops if crops else ()
+    return {total for crop in others for total in _CROP_TOTALS[crop]}
+
+
+def _crops_with(organ_names: set[str]) -> set[str]:
+    return {crop for crop, names in _CROP_ORGANS.items() if names & organ_names}
 
 
 def _told_apart(wanted: set[str], class_table: ClassTable) -> bool:
@@ -49,7 +74,7 @@ def _told_apart(wanted: set[str], class_table: ClassTable) -> bool:
 
 def _pod_totals(pods: list[Organ]) -> dict[str, float]:
     if not pods:
-        return {"seed_count": 0}
+        return {}
     totals = {"lowest_pod_height_mm": min(pod["height_mm"] for pod in pods)}
     sound = [pod for pod in pods if "poor_fit" not in pod["flags"]]
     if len(sound) < _LEAST_MEASURED_SHARE * len(pods):  # a rough scan rather than a few bad pods

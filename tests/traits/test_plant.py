@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 import phenojax.traits
 from phenojax.errors import InputError
-from phenojax.io.classes import BACKGROUND, LEAF, POD, STANDARD_CLASSES
+from phenojax.io.classes import BACKGROUND, BOLL, LEAF, POD, STANDARD_CLASSES
 from phenojax.simulation import simulate_plant
 from phenojax.traits import ORGAN_COLUMNS, PLANT_COLUMNS, measure_plant, parse_methods
 from phenojax.traits.canopy import canopy_traits
@@ -56,7 +56,6 @@ def test_a_simulated_plant(scan, measured):
     for name, id_ in (("leaf", LEAF), ("pod", POD)):
         seen = np.unique(scan.cloud.instances[scan.cloud.classes == id_])
         assert measured.plant[f"{name}_count"] == len(seen)
-    assert measured.plant["boll_count"] == 0
     assert "trifoliate_count" in measured.plant
 
 
@@ -108,6 +107,24 @@ def test_a_merged_or_ungrouped_class_has_no_count(scan):
     counts = {name for name in result.plant if name.endswith("_count")}
     assert counts - {"node_count", "branch_count"} == {"boll_count", "fruiting_form_count"}
     assert {"uncounted_classes", "ungrouped_points"} <= set(result.flags)
+
+
+def test_a_plant_has_no_traits_of_the_other_crop(scan, measured):
+    pods, bolls = {"pod_count", "seed_count"}, {"bud_count", "boll_count", "fruiting_form_count"}
+    assert measured.plant.keys() & (pods | bolls) == pods
+    cotton = measure(scan, classes=np.where(scan.cloud.classes == POD, BOLL, scan.cloud.classes))
+    assert cotton.plant.keys() & (pods | bolls) == bolls
+    assert (cotton.plant["bud_count"], cotton.plant["flower_count"]) == (0, 0)
+    assert "uncounted_classes" not in cotton.flags + measured.flags
+
+
+def test_a_plant_without_fruit_has_no_seeds_only_if_it_is_soybean(scan):
+    classes = np.where(scan.cloud.classes == POD, BACKGROUND, scan.cloud.classes)
+    unknown = measure(scan, classes=classes).plant
+    assert (unknown["pod_count"], unknown["boll_count"]) == (0, 0)
+    assert "seed_count" not in unknown
+    table = {id_: STANDARD_CLASSES[id_] for id_ in (0, 1, 2, POD, BACKGROUND)}
+    assert measure(scan, classes=classes, table=table).plant["seed_count"] == 0
 
 
 def test_no_plant_and_no_stem(scan):

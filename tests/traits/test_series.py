@@ -78,3 +78,9 @@ def test_growth_is_per_elapsed_day():
 
 def test_a_series_needs_a_plant_and_two_dates():
     assert not measure_series([scan(0), scan(0), scan(1, plant=""), scan(2, date=None)])
+
+
+def test_a_soybean_that_flowered_has_no_shedding_traits():
+    flowering = [scan(day, bud_count=0, flower_count=9, boll_count=0) for day in (0, 7)]
+    row = measure([*flowering, scan(14, flower_count=0, pod_count=8)])
+    assert "last_fruit_count" not in row and row["flags"] == []
