@@ -17,5 +17,5 @@ def measure(inputs: Inputs, out: str | Path, **options: Any) -> Results:
     A class without instance labels is grouped from its geometry. The options are `analyze`'s.
     """
     run = Run.of(inputs, out, ("split", "period"), **options)
-    given = common_class_table([scan for scan in run.scans if not scan.missing] or run.scans)
+    given = common_class_table(run.scans)
     return run.start(FileLabels(), renumbered(given), {"command": "measure"})

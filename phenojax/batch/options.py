@@ -4,6 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import numpy as np
 from phenojax import io
 from phenojax.errors import InputError
 from phenojax.io.frame_options import parse_unit
-from phenojax.io.sheets import PERIODS
+from phenojax.io.sheets import parse_period
 
 _log = logging.getLogger(__name__)
 
@@ -69,7 +70,8 @@ class FrameOptions:
         scans, unscaled = [], 0
         for scan in io.find_scans(texts("INPUT", inputs), unused, is_scan=is_scan):
             if "period" in unused:  # the results repeat it, if it is a growth period
-                scan = replace(scan, period=PERIODS.get(scan.cells.get("period", "")))
+                with suppress(InputError):
+                    scan = replace(scan, period=parse_period(scan.cells.get("period", "")))
             if not scan.mm_per_unit and not scan.pot_diameter_mm:
                 unscaled += 1
                 scan = replace(

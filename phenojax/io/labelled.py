@@ -38,7 +38,7 @@ def _is_blank(scan: Scan, cloud: Cloud) -> bool:
 
 def common_class_table(scans: Sequence[Scan]) -> ClassTable:
     """The table that all the scans share. Scans labelled differently cannot be pooled."""
-    usable = [scan for scan in scans if not scan.problem]
+    usable = [scan for scan in scans if not (scan.problem or scan.missing)]
     tables = [scan.classes or STANDARD_CLASSES for scan in usable] or [STANDARD_CLASSES]
     for scan, table in zip(usable, tables, strict=False):
         if table != tables[0]:

@@ -7,6 +7,7 @@ from jaxtyping import Bool, Int
 
 from phenojax.errors import InputError
 from phenojax.io.cloud import Cloud
+from phenojax.io.numbers import is_blank
 
 REVIEWED = "reviewed"  # the sheet's column
 CONFIDENCE = "scalar_class_confidence"
@@ -14,8 +15,10 @@ CONFIDENCE = "scalar_class_confidence"
 MODEL_LABEL = "scalar_model_label"
 _NO_LABEL = np.int32(-2)
 
-YES = ("yes", "y", "x", "true", "1", "1.0", "ok", "done", "reviewed")
-_NO = ("", "no", "n", "false", "0", "0.0", "na", "-")
+# Excel saves a ticked box as TRUE, in its own language.
+YES: tuple[str, ...] = ("yes", "y", "x", "1", "1.0", "ok", "done", "reviewed", "\N{CHECK MARK}")
+YES += ("true", "wahr", "vrai", "verdadero", "verdadeiro")
+_NO = ("no", "n", "0", "0.0", "false", "falsch", "faux", "falso")
 
 
 def model_label(
@@ -37,7 +40,7 @@ def has_only_model_labels(cloud: Cloud) -> bool:
 
 def is_reviewed(file: str, cells: Mapping[str, str]) -> bool:
     cell = cells.get(REVIEWED, "")
-    if cell.lower() not in (*YES, *_NO):
+    if cell.lower() not in (*YES, *_NO) and not is_blank(cell):
         raise InputError(f"{file}: its `{REVIEWED}` cell is {cell!r}. Use yes or no")
     return cell.lower() in YES
 

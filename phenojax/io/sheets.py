@@ -153,7 +153,7 @@ def _scan_of(row: _Row, path: Path, exists: bool) -> Scan:
         mm_per_unit=mm_per_unit,
         scale_source=scale_source,
         split=row.parsed("split", lambda text: _one_of(text, _SPLITS)),
-        period=row.parsed("period", lambda text: _whole(text, range(1, 5))),
+        period=row.parsed("period", parse_period),
         pot_diameter_mm=row.positive("pot_diameter_mm"),
         base_offset_mm=row.value("base_offset_mm", row.table.number),
         crop_box=row.parsed("crop_box", parse_box),
@@ -180,6 +180,10 @@ def _one_of(text: str, choices: dict[str, _Value]) -> _Value:
         names = ", ".join(dict.fromkeys(map(str, choices.values())))
         raise InputError(f"{text!r} is not allowed. Use one of {names}, or leave the cell empty")
     return choices[text.lower()]
+
+
+def parse_period(text: str) -> int:
+    return _whole(text, range(1, 5))
 
 
 def _whole(text: str, choices: range) -> int:

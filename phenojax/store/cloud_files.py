@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int
 from phenojax import io
 from phenojax.errors import InputError
 from phenojax.geometry.neighbours import nearest, point_spacing
-from phenojax.io.classes import BACKGROUND, LEAF
+from phenojax.io.classes import BACKGROUND, LEAF, STEM
 from phenojax.io.review import CONFIDENCE, MODEL_LABEL, has_only_model_labels, model_label
 from phenojax.store.labels import PointLabels
 
@@ -113,12 +113,18 @@ def _was_set(
     before: Float[np.ndarray, " points"],
     present: Bool[np.ndarray, " points"],
 ) -> Bool[np.ndarray, " points"]:
-    """Where "Set class" changed the field. In a field that it added, 0 means "not set"."""
+    """Where "Set class" changed the field. In a field that it added, 0 means "not set".
+
+    Such a field shows by what nobody would do: making leaves of the stem, the background, or most
+    of the other classes.
+    """
     others = present & (before > LEAF)
-    kind = np.unique(before[others], return_inverse=True)[1]
+    ids, kind = np.unique(before[others], return_inverse=True)
     kept = np.bincount(kind, values[others] == before[others]) > np.bincount(kind) / 2
+    zeroed = np.bincount(kind, values[others] == LEAF) > np.bincount(kind) / 2
+    was_added = zeroed[np.isin(ids, (STEM, BACKGROUND))].any() or zeroed.sum() > kept.sum()
     was_set = np.isfinite(values) & (values != before)
-    return was_set if len(kept) and kept.mean() > 0.5 else was_set & (values != LEAF)
+    return was_set & (values != LEAF) if was_added else was_set
 
 
 def _rows_of(

@@ -92,7 +92,7 @@ def typed_cells(store: Store, records: Mapping[str, ScanRecord]) -> Typed:
         plant, notices = _take_in(record.plants[at], _changed(row, before), ours)
         plants = [plant if index == at else each for index, each in enumerate(record.plants)]
         typed.records[name] = msgspec.structs.replace(record, plants=plants)
-        typed.notices.extend((name, notice) for notice in notices)
+        typed.notices.extend((name if notice.flag else "", notice) for notice in notices)
     return typed
 
 
@@ -139,6 +139,9 @@ def _take_in(plant: Plant, changed: dict[str, str], ours: Row) -> tuple[Plant, l
                 notices.append(Notice("edit_not_used", f"{CLOUD_SHEET}: {error}"))
         elif column not in _SPENT_COLUMNS and not ours.get(column):
             notes[column] = cell
+            if cell and column not in io.SHEET_COLUMNS:
+                text = f"{CLOUD_SHEET}: `{column}` is kept there as a note, and changes no result"
+                notices.append(Notice("", text))
         elif not _same_cell(cell, ours.get(column, "")):
             flag = "edit_not_used" if column in (*_SPENT_COLUMNS, "base_offset_mm") else ""
             text = (

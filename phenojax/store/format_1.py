@@ -12,6 +12,7 @@ from urllib.parse import quote
 import msgspec
 
 from phenojax import io
+from phenojax.io.numbers import is_blank, names_nothing
 from phenojax.io.stamps import Stamp, stamp_of
 from phenojax.store.paths import Paths
 from phenojax.store.records import (
@@ -87,7 +88,7 @@ def _plant(
     )
     # It kept the up and the scale that were used, whether given or found.
     cell = scan["cells"].get("up", "")
-    up_was_given = str(run.get("up", "auto") if io.is_missing(cell) else cell).lower() != "auto"
+    up_was_given = str(run.get("up", "auto") if is_blank(cell) else cell).lower() != "auto"
     from_pot = scan["scale_source"] == "pot"
     settings = Settings(
         crop_box=box,
@@ -103,7 +104,7 @@ def _plant(
         io.valid_text(scan["file"]),
         settings,
         scan["cells"],
-        None if io.is_missing(scan["plant"] or "") else scan["plant"],
+        None if names_nothing(scan["plant"] or "") else scan["plant"],
         scan["date"] and datetime.date.fromisoformat(scan["date"]),
         failure=io.valid_text(entries["failure"]),
     )

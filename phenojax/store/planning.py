@@ -63,6 +63,7 @@ def plan(store: Store, scans: Sequence[io.Scan], made_by: Row, classes: io.Class
     listings: dict[str, Listing] = {}
     rows: dict[int, RowKey] = {}
     for file in files:
+        notices += _copied_for_another(store, records[file.name], file)
         records[file.name], listings[file.name] = _take_rows(records[file.name], file)
         keys = ((file.name, box) for box in listings[file.name].boxes)
         rows |= dict(zip(file.positions, keys, strict=True))
@@ -220,6 +221,23 @@ def _name_new_scans(
             clouds[name][name] = stamp_of(store.paths.cloud(name))
     names.reserve(key.removesuffix(".ply") for key in unknown)
     return names
+
+
+def _copied_for_another(
+    store: Store, record: ScanRecord, file: ListedFile
+) -> list[tuple[str, Notice]]:
+    """A copy takes over its scan's row. Under another plant or date, it may be the wrong file."""
+    if record.place == file.place or not file.stamp:
+        return []
+    earlier, row = record.plants[0], file.rows[0]
+    pairs = (earlier.name, row.plant), (earlier.date, row.date)
+    if len(record.plants) > 1 or all(old in (None, new) for old, new in pairs):
+        return []
+    if not same_bytes(stamp_of(store.paths.scan_at(record.place), record.stamp), file.stamp):
+        return []
+    was = " on ".join(str(old) for old, _ in pairs if old)
+    text = f"{row.file} is a copy of {earlier.file}, and replaces the row that was {was}"
+    return [(file.name, Notice("", f"{text}. If that is another plant or date, check the file"))]
 
 
 def _take_rows(record: ScanRecord, file: ListedFile) -> tuple[ScanRecord, Listing]:

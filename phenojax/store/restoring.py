@@ -58,6 +58,12 @@ def _restore_points(scan: OpenScan, clouds: list[str]) -> None:
         return scan.record.clouds[name].saved or scan.task.was_saved(name)
 
     cloud = scan.file_or_none() if scan.task.has_scan else None
+    measured = [name for name in clouds if is_saved(name) and not scan.task.was_saved(name)]
+    for name in measured if cloud is not None and scan.record.corrections else ():
+        try:
+            read_saved(scan.task.paths.cloud(name), scan.file(), None)
+        except InputError:  # the release that wrote it read other points from the scan
+            cloud = None
     for name in sorted(clouds, key=is_saved):
         if cloud is None:
             with suppress(InputError):

@@ -75,7 +75,7 @@ def _notices(record: ScanRecord, plant: Plant, present: set[str]) -> list[Notice
         if f"{name}.ply" not in present:
             continue
         if file.problem:
-            notices.append(Notice("edit_not_used", file.problem))
+            notices.append(Notice("update_failed", file.problem))
         elif file.remark and source in (None, name):
             notices.append(file.remark)
     return notices

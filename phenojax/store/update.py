@@ -106,7 +106,7 @@ class ScanUpdate:
                 "have the plant labelled again"
             )
         labels, named = self._scan.labels(correction.labels), named_classes(self._scan)
-        used = {*np.unique(labels.classes).tolist(), BACKGROUND}
+        used = {*np.unique(labels.classes).tolist(), *([BACKGROUND] if plant.box else [])}
         added = {id_: names for id_, names in named.items() if id_ in used}
         return labels, dict(sorted((added | correction.class_table).items()))
 

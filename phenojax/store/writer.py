@@ -264,7 +264,9 @@ class Writer:
         for record in self.store.records.values():
             named |= set(map(array_file, record.arrays()))
             named |= {self._paths.preview(p.result.id).name for p in record.plants if p.result}
-        for folder in filter(Path.is_dir, (self._paths.arrays, self._paths.previews)):
+        for folder in filter(
+            Path.is_dir, (self._paths.records, self._paths.arrays, self._paths.previews)
+        ):
             for path in folder.iterdir():
                 if path.name not in named and _OUR_FILE.fullmatch(path.name):
                     path.unlink(missing_ok=True)

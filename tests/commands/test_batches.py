@@ -81,6 +81,7 @@ def test_another_model_redoes_its_scans_and_flags_the_others(scans, toy_model, t
 def test_next_weeks_scans_add_to_the_folder_and_moved_ones_keep_their_rows(tmp_path, done):
     for week, scale in ((1, 1), (2, 2)):
         folder = write_toy_folder(tmp_path / f"week{week}", ["train"])
+        io.write_ply(folder / "toy_0.ply", toy_plant(week))
         edit_sheet(folder / "samples.csv", 0, date=f"2026-06-0{week}", unit="", scale=scale)
         results = phenojax.measure(folder, tmp_path / "out")
     assert [row["cloud"] for row in results.plants] == ["clouds/toy_0.ply", "clouds/toy_0_2.ply"]
@@ -118,7 +119,8 @@ def test_a_corrected_cloud_is_measured_and_never_overwritten(scans, toy_model, t
     assert io.read_table(out / "clouds" / "samples.csv").rows[2]["note"] == "looks right"
 
     path.write_bytes(b"half saved")
-    assert len(phenojax.analyze(scans, toy_model, out).failed) == 1
+    (row,) = phenojax.analyze(scans, toy_model, out).failed
+    assert row["leaf_count"] == LEAVES - 1 and "toy_1.ply is not used" in row["message"]
     assert path.read_bytes() == b"half saved"
 
 
@@ -177,7 +179,8 @@ def test_another_crop_box_replaces_the_row_and_a_copy_is_flagged(scans, tmp_path
         results = phenojax.measure(scans / "toy_0.ply", tmp_path / "out", up="z", crop_box=box)
     assert [row["leaf_count"] for row in results.plants] == [LEAVES]
     copy = shutil.copy(scans / "toy_0.ply", tmp_path)
-    plants = phenojax.measure(copy, tmp_path / "out", up="z", crop_box=box).plants
+    both = [scans / "toy_0.ply", copy]
+    plants = phenojax.measure(both, tmp_path / "out", up="z", crop_box=box).plants
     assert ["duplicate_scan" in row["flags"] for row in plants] == [False, True]
 
 

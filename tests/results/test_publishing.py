@@ -109,7 +109,7 @@ def test_brapi_has_one_row_for_each_measured_value():
 @pytest.mark.parametrize("text", ["=1+1", "@x", "+a", "-a", "-1+1", "\t=1+1", "\r=1+1", " =A1"])
 def test_no_cell_becomes_a_formula_and_numbers_stay_numbers(tmp_path, text):
     plants = [scan(text, plant=text, line=text, lowest_pod_height_mm=-2.5) | {text: text}]
-    for table in (group_summary(plants, text), brapi_observations(plants)):
+    for table in (group_summary(plants, [text]), brapi_observations(plants)):
         io.write_table(tmp_path / "table.csv", *table)
         with (tmp_path / "table.csv").open(encoding="utf-8-sig", newline="") as stream:
             cells = [cell for row in csv.reader(stream) for cell in row]

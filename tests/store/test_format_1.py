@@ -1,0 +1,104 @@
+"""Results folders that commit 7fdd425 wrote, with `measure` and with `analyze --model=cotton`.
+
+Each row's `plant` says what was done to it. `left` and `right` are crop boxes of one scan, and
+`right` is corrected. `corrected` has an added class, and lost its top when it was saved.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import phenojax
+from kills import Killed, killed_after
+from trials import Trial, contents, flags
+
+USERS = ("corrected.ply", "archived_corrected.ply", "pair_2.ply", "edited_since.ply")
+CORRECTED = {"corrected", "archived_corrected", "right", "edited_since"}
+TRAITS = ("plant_height_mm", "canopy_width_mm", "leaf_count", "leaf_area_mm2", "status")
+
+
+def unpacked(command, folder):
+    shutil.unpack_archive(Path(__file__).with_name("format_1") / f"{command}.zip", folder)
+    trial = Trial(folder)
+    if command == "analyze":
+        trial.run = lambda inputs=None, unit="mm": (
+            phenojax.analyze(
+                inputs or trial.scans, "cotton", trial.out, unit=unit, up="z", workers=1
+            ).plants
+        )
+    return trial
+
+
+def by_plant(trial):
+    rows = trial.table("plants.csv")
+    return {row["plant"]: {name: _rounded(row[name]) for name in TRAITS} for row in rows}
+
+
+def _rounded(cell):
+    return float(f"{float(cell):.4g}") if cell[:1].isdigit() else cell
+
+
+@pytest.mark.parametrize("command", ["measure", "analyze"])
+@pytest.mark.parametrize("listed", ["all", "one"])
+def test_every_result_correction_and_note_is_kept(tmp_path, command, listed):
+    trial = unpacked(command, tmp_path)
+    before, organs = by_plant(trial), trial.table("organs.csv")
+    saved = {name: (trial.clouds / name).read_bytes() for name in USERS}
+    if listed == "one":
+        trial.sheet("file,plant,line,date", "plain.ply,plain,Müller,2026-06-01")
+    rows = trial.run()
+
+    after = by_plant(trial)
+    assert after.pop("edited_since")["leaf_area_mm2"] != before.pop("edited_since")["leaf_area_mm2"]
+    assert list(after.items()) == list(before.items())
+    assert {row["plant"] for row in rows if "corrected" in flags(row)} == CORRECTED
+    assert not any(row["message"] for row in rows if row["plant"] != "broken")
+
+    def kinds(table):
+        return [(row["file"], row["organ"]) for row in table if row["file"] != "edited_since.ply"]
+
+    assert kinds(trial.table("organs.csv")) == kinds(organs) and (
+        "corrected.ply",
+        "tendril",
+    ) in kinds(organs)
+    sheet = {row["plant"]: row for row in trial.table("clouds/samples.csv")}
+    assert (sheet["reviewed"]["reviewed"], sheet["reviewed"]["note"]) == ("yes", "looks right")
+    assert {row["line"] for row in trial.table("groups.csv")} == {"Müller", "L2"}
+    assert len(list((trial.out / "report").iterdir())) == len(rows) - 1
+    assert {name: (trial.clouds / name).read_bytes() for name in USERS} == saved
+    assert trial.run() == rows
+
+
+def test_archived_and_corrected_plants_can_be_measured_again(tmp_path):
+    trial = unpacked("measure", tmp_path)
+    before = trial.run()
+    for old, new in zip(before, trial.run(unit="cm"), strict=True):
+        if old["status"] == "ok":
+            assert new["plant_height_mm"] == pytest.approx(10 * old["plant_height_mm"], rel=0.02)
+            assert new["leaf_count"] == old["leaf_count"]
+
+
+def test_a_migration_may_be_killed_at_any_step(tmp_path):
+    whole = unpacked("measure", tmp_path / "whole")
+    whole.run()
+    trial, steps = unpacked("measure", tmp_path / "killed"), 0
+    while steps := steps + 1:
+        try:
+            with killed_after(steps):
+                trial.run()
+            break
+        except Killed:
+            continue
+    assert steps > 8 and by_plant(trial) == by_plant(whole)
+    assert len(contents(trial.out)) == len(contents(whole.out))
+
+
+def test_a_damaged_record_or_roster_costs_no_correction(tmp_path):
+    whole = unpacked("measure", tmp_path / "whole")
+    whole.run()
+    trial = unpacked("measure", tmp_path / "damaged")
+    for name in ("edited_since.jsonl", "roster.json"):
+        (trial.out / "records" / name).write_text("{}")
+    trial.run()
+    assert by_plant(trial) == by_plant(whole)
