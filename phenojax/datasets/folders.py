@@ -57,7 +57,6 @@ class Folder:
             for scan in scans:
                 stamp = stamp_of(scan.path)
                 told = (split, scan.file, self._given_up(scan), scan.period, scan.layout)
-                told += (scan.crop_box,) if scan.crop_box else ()  # type: ignore[assignment]
                 digest.update(repr((told, stamp and stamp.digest)).encode())
         return digest.hexdigest()
 

@@ -105,10 +105,13 @@ def identify(
     others = sorted(free, key=lambda name: records[name].other_stamp is not None)
     for of_record, of_file in ways[:2]:
         pair(others, of_record, of_file)
-    # The sheet of an archived scan has moved.
-    gone = (name for name in others if not paths.scan_at(records[name].place).exists())
+    # The sheet of an archived scan has moved, or was copied. Then the row must be the same.
     pair(
-        gone,
+        (
+            n
+            for n in others
+            if records[n].plants[0].name or not paths.scan_at(records[n].place).exists()
+        ),
         lambda record: (record.plants[0].file, *_plant_and_date(record)[:2]),
         lambda file: file.stamp or (file.rows[0].file, file.rows[0].plant, file.rows[0].date),
     )

@@ -34,7 +34,7 @@ class Scan:
     truth: io.Cloud  # with the corrections
     names: list
     unit: str = ""
-    measured: bool = False  # under its present name, by a run that ended
+    measured: bool = False  # at its present path, by a run that ended
     archived: bool = False
     corrected: set = field(default_factory=set)
     saved: dict = field(default_factory=dict)  # its files in `clouds/` that the user saved
@@ -95,9 +95,10 @@ class History(RuleBasedStateMachine):
 
     @rule(copy=st.booleans())
     def move_the_scans(self, copy):
-        if not any(scan.archived for scan in self.scans) or not copy:
-            move = shutil.copytree if copy else shutil.move
-            self.trial.scans = Path(move(self.trial.scans, self.root / self.unique("scans")))
+        move = shutil.copytree if copy else shutil.move
+        self.trial.scans = Path(move(self.trial.scans, self.root / self.unique("scans")))
+        for scan in self.scans:
+            scan.measured = False
 
     @rule(index=ANY)
     def archive_or_bring_back(self, index):
@@ -111,14 +112,14 @@ class History(RuleBasedStateMachine):
     @rule(index=ANY, edit=st.sampled_from(["name", "order", "column", "unit"]))
     def edit_the_sheet(self, index, edit):
         scan = self.pick(index, lambda scan: True)
-        if edit == "name":
+        if edit == "name" and (scan.measured or not scan.archived):  # or nothing would tell it
             scan.names = [self.unique("P") for _ in scan.tops]
         elif edit == "order":
             self.scans.remove(scan)
             self.scans.insert(0, scan)
         elif edit == "column":
             self.columns = [*self.columns[:5], *(["notes"] * (len(self.columns) == 5))]
-        else:
+        elif edit == "unit":
             scan.unit = "" if scan.unit else "cm"
 
     @rule(index=ANY, place=ANY, top=st.sampled_from(TOPS))
