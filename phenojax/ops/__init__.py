@@ -15,6 +15,7 @@ from phenojax.ops.gather import (
 )
 from phenojax.ops.knn import knn
 from phenojax.ops.octants import octant_neighbours
+from phenojax.ops.precision import matmul
 from phenojax.ops.voxels import Grid, build_grid, convolve, devoxelize, voxelize
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "gather_max",
     "knn",
     "masked_mean",
+    "matmul",
     "octant_neighbours",
     "on_accelerator",
     "segment_mean",

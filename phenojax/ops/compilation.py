@@ -9,9 +9,8 @@ import platformdirs
 from jax.experimental.compilation_cache import compilation_cache
 
 from phenojax.ops.backend import on_accelerator
+from phenojax.ops.precision import mixed_precision
 
-# Matrix products take bfloat16 and sum in float32. Weights and geometry stay in float32.
-_MIXED_PRECISION = "BF16_BF16_F32"
 # By default XLA on CPU hands reductions to a library that cannot fuse them with a gather.
 _CPU_OPTIONS = {
     "xla_cpu_experimental_ynn_fusion_type": "",
@@ -27,7 +26,7 @@ def tuned_jit(function: Callable[..., Any], **jit_arguments: Any) -> Callable[..
         jax.config.update("jax_compilation_cache_dir", str(folder))
         compilation_cache.reset_cache()  # JAX decides at its first compilation whether to cache
     if on_accelerator():
-        function = jax.default_matmul_precision(_MIXED_PRECISION)(function)
+        function = mixed_precision()(function)
     return jax.jit(function, compiler_options=_options(), **jit_arguments)
 
 

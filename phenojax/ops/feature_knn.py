@@ -23,7 +23,9 @@ def feature_knn(
         lengths = jnp.where(valid, jnp.square(rows).sum(-1), _FAR)[:, None]
 
         def search_tile(queries: Float[Array, "channels tile"]) -> Int[Array, "tile k"]:
-            squared = lengths + jnp.square(queries).sum(0) - 2 * rows @ queries
+            # The terms nearly cancel, so TF32 or bfloat16 would choose other neighbours.
+            products = jnp.matmul(rows, queries, precision="highest")
+            squared = lengths + jnp.square(queries).sum(0) - 2 * products
             index = _smallest_by_groups(jnp.maximum(squared, 0), k)
             return jnp.where(valid[index], index, index[0]).T
 
