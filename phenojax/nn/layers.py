@@ -2,6 +2,7 @@
 
 import flax.linen as nn
 import jax
+from flax.typing import DotGeneralT, PrecisionLike
 from jaxtyping import Array, Float, Int
 
 from phenojax import ops
@@ -9,8 +10,14 @@ from phenojax import ops
 _SMALL = nn.initializers.variance_scaling(0.1, "fan_in", "normal")
 
 
+def _product(rows: Array, kernel: Array, _dimensions: object, precision: PrecisionLike) -> Array:
+    return jax.lax.dot(rows, kernel, precision=precision) if precision else ops.matmul(rows, kernel)
+
+
 class Pointwise(nn.Dense):
     """A dense layer run on one flat matrix, which XLA on CPU multiplies faster."""
+
+    dot_general: DotGeneralT = _product
 
     @nn.compact
     def __call__(self, x: Float[Array, "*points channels"]) -> Float[Array, "*points features"]:

@@ -71,7 +71,7 @@ class GlobalPool(nn.Module):
 
         gain, shift = NormAffine(self.features, name="norm")(moments)
         kernel = kernel * gain
-        wide = jax.lax.stop_gradient(rows @ kernel).reshape(*mask.shape, -1)
+        wide = jax.lax.stop_gradient(ops.matmul(rows, kernel)).reshape(*mask.shape, -1)
         # Only each channel's winning point has a gradient, so the wide layer needs none.
         winners = ops.gather(x, ops.winning_slots(jnp.where(mask[..., None], wide, -1e30)))
         return self.activation((winners * kernel.T).sum(-1) + shift)[:, None]
