@@ -8,12 +8,12 @@ import pytest
 from scipy.ndimage import map_coordinates
 from scipy.spatial.distance import cdist
 
-from phenojax import ops
+from phenojax import io, ops
 
 RNG = np.random.default_rng(0)
 POINTS = RNG.normal(size=(2, 600, 3)).astype(np.float32) * np.float32([1, 1, 0.2])
 MASK = np.arange(600) < np.array([[600], [450]])
-build_grid = jax.jit(ops.build_grid, static_argnums=(2, 3))
+build_grid = jax.jit(ops.build_grid, static_argnums=2)
 
 
 def test_ball_query_back_ends_agree_and_stay_in_the_ball():
@@ -76,9 +76,8 @@ def positions(points, resolution):
 
 def test_voxelize_then_devoxelize_matches_a_dense_grid():
     features = RNG.normal(size=(2, 600, 1)).astype(np.float32)
-    grid = build_grid(POINTS, MASK, 8, 300)
+    grid = build_grid(POINTS, MASK, 8)
     ours = jax.jit(lambda x, grid: ops.devoxelize(ops.voxelize(x, grid), grid))(features, grid)
-    assert not grid.overflow.any()
     position, sums = positions(POINTS[1, :450], 8), np.zeros((8, 8, 8, 2))
     np.add.at(sums, tuple(np.round(position).astype(int).T), np.c_[features[1, :450], np.ones(450)])
     means = sums[..., 0] / np.maximum(sums[..., 1], 1)
@@ -87,10 +86,32 @@ def test_voxelize_then_devoxelize_matches_a_dense_grid():
     )
 
 
-@pytest.mark.parametrize("capacity", [300, 40])
-def test_sparse_convolution_matches_the_dense_one_in_value_and_gradient(capacity):
-    grid = jax.device_get(build_grid(POINTS, MASK, 8, capacity))
-    assert grid.overflow.all() == (capacity == 40)
+def assert_no_cell_is_left_out(points, resolution):
+    grid = jax.device_get(build_grid(points[None], np.ones((1, len(points)), bool), resolution))
+    needed = grid.corners[grid.corner_weights > 0]
+    assert max(needed.max(), grid.cell.max()) < grid.used.sum()
+    corners = grid.coordinates[0].take(grid.corners[0], axis=0, mode="clip")
+    interpolated = (corners * grid.corner_weights[0, ..., None]).sum(1)
+    np.testing.assert_allclose(interpolated, positions(points.astype(float), resolution), atol=0.01)
+
+
+@pytest.mark.parametrize("resolution", [2, 8, 11, 16, 32])
+@pytest.mark.parametrize("count", [16, 200_000])
+def test_a_solid_ball_keeps_all_its_cells(resolution, count):
+    cube = np.random.default_rng(0).uniform(-1, 1, (3 * count, 3)).astype(np.float32)
+    assert_no_cell_is_left_out(cube[np.linalg.norm(cube, axis=1) < 1][:count], resolution)
+
+
+@pytest.mark.parametrize("resolution", [8, 16, 32])
+def test_real_soybeans_keep_all_their_cells(shared, resolution):
+    for path in sorted((shared / "data" / "soybean-season").glob("*.ply")):
+        assert_no_cell_is_left_out(io.read(path).points.astype(np.float32), resolution)
+
+
+@pytest.mark.parametrize("side", [8, 24])  # one tile of cells, and several
+def test_sparse_convolution_matches_the_dense_one_in_value_and_gradient(side):
+    grid = jax.device_get(build_grid(POINTS, MASK, side))
+    capacity = grid.used.shape[1]
     cells, kernel, weights = (
         RNG.normal(size=shape).astype(np.float32)
         for shape in ((2, capacity, 3), (81, 4), (2, capacity, 4))
@@ -101,10 +122,12 @@ def test_sparse_convolution_matches_the_dense_one_in_value_and_gradient(capacity
     )
 
     def dense(cells, kernel):
-        full = jnp.zeros((2, 8, 8, 8, 3)).at[where].add(cells * used)
+        full = jnp.zeros((2, side, side, side, 3)).at[where].add(cells * used)
         layout = ("NXYZC", "XYZIO", "NXYZC")
         convolved = jax.lax.conv_general_dilated(
-            full, kernel.reshape(3, 3, 3, 3, 4), (1, 1, 1), "SAME", dimension_numbers=layout
+            *(full, kernel.reshape(3, 3, 3, 3, 4), (1, 1, 1), "SAME"),
+            dimension_numbers=layout,
+            precision="highest",
         )
         return convolved[where] * used
 
