@@ -15,7 +15,6 @@ from phenojax.nn.pyramid import Level
 _VOXELS_DOWN = ((32, 2, 32), (64, 3, 16), (128, 3, 8), (0, 0, 8))
 _VOXELS_UP = ((64, 1, 32), (128, 2, 16), (256, 1, 8), (256, 1, 8))
 _ORIENTATION = ((0.1, 64), (0.25, 128), (0.5, 256), (0.5, 512))
-_CELLS = {32: 3072, 16: 768, 8: 192}  # room for the cells in use at each resolution
 _OCTANT_CANDIDATES = 32
 
 
@@ -128,7 +127,7 @@ class PVSegNet(PointNet2):
         self, x: Array, place: Array, level: Level, width: int, count: int, resolution: int
     ) -> Array:
         if self.pvconv and count:
-            grid = ops.build_grid(place, level.mask, resolution, _CELLS[resolution])
+            grid = ops.build_grid(place, level.mask, resolution)
             for _ in range(count):
                 x = PVConv(self.wide(width)[0])(x, grid, level.mask)
         return x
