@@ -1,11 +1,11 @@
 """Running jobs in this process, on every core, or on a Dask cluster."""
 
-import itertools
 import os
 import threading
 import time
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import loky
 import psutil
 
 from phenojax.allocator import keep_freed_memory
+from phenojax.batch.cluster import on_cluster
 from phenojax.batch.pipeline import Job, Outcome, failed, process
 from phenojax.errors import InputError
 
@@ -24,7 +25,6 @@ _WORKER_ENVIRONMENT = {
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # workers share a GPU
 }
 _CRASHED = InputError("its worker crashed, perhaps for lack of memory. Run again to retry it")
-_SUBMITTED_AT_ONCE = 2048
 
 Outcomes = Generator[tuple[Job, Outcome], None, None]
 
@@ -90,38 +90,10 @@ def _set_up_worker(parent: int) -> None:
 
 
 def _on_cluster(jobs: Sequence[Job], scheduler: str) -> Outcomes:
-    """Dask gives a lost worker's jobs to the others, and gives up on one that kills several."""
-    try:
-        import distributed
-    except ImportError as error:
-        raise InputError("--scheduler needs Dask: install the `cluster` extra") from error
-    try:
-        client = distributed.Client(scheduler, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"--scheduler={scheduler}: cannot connect: {error}") from error
-    with client:
-        waiting, running = iter(jobs), {}
-        ending = distributed.as_completed(loop=client.loop)
-
-        def submit(count: int) -> None:
-            for job in itertools.islice(waiting, count):
-                future = client.submit(
-                    _process_elsewhere, job, job.pending.scan.path.resolve(), pure=False
-                )
-                running[future.key] = job
-                ending.add(future)
-
-        submit(_SUBMITTED_AT_ONCE)
-        for future in ending:
-            job = running.pop(future.key)
-            submit(1)
-            try:
-                outcome = future.result()
-            except distributed.KilledWorker:
-                outcome = failed(job, _CRASHED)
-            except distributed.client.FutureCancelledError as error:
-                raise InputError(f"--scheduler={scheduler}: lost. Run again to go on") from error
-            yield job, outcome
+    calls = ((job, job.pending.scan.path.resolve()) for job in jobs)
+    with closing(on_cluster(_process_elsewhere, calls, scheduler)) as ending:
+        for (job, _), outcome in ending:
+            yield job, failed(job, _CRASHED) if outcome is None else outcome
 
 
 def _process_elsewhere(job: Job, path: Path) -> Outcome:
