@@ -49,9 +49,9 @@ def matmul(
 def _bfloat16_matmul(
     rows: Float[Array, "rows channels"], kernel: Float[Array, "channels features"]
 ) -> Float[Array, "rows features"]:
-    # A CPU accepts the precision and ignores it. XLA may drop a cast, but never this rounding.
-    rounded = (jax.lax.reduce_precision(x, 8, 7) for x in (rows, kernel))
-    return jnp.matmul(*rounded, precision=jax.lax.DotAlgorithmPreset.BF16_BF16_F32)
+    # On a CPU, XLA may drop the cast and multiply in float32. It never drops this rounding.
+    rounded = (jax.lax.reduce_precision(x, 8, 7).astype(jnp.bfloat16) for x in (rows, kernel))
+    return jnp.matmul(*rounded, precision="default", preferred_element_type=jnp.float32)
 
 
 def _backward(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:

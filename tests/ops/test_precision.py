@@ -67,6 +67,24 @@ def test_a_layer_really_rounds_in_value_and_gradient(bfloat16):
     assert np.abs(found[0] - ROWS @ KERNEL).max() > 0.01
 
 
+def test_a_convolution_rounds_a_little_in_value_and_gradient(bfloat16):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(1, 600, 3)).astype(np.float32)
+    grid = jax.jit(ops.build_grid, static_argnums=2)(points, np.ones((1, 600), bool), 16)
+    cells, cotangent = rng.normal(size=(2, *grid.used.shape, 8)).astype(np.float32)
+    kernel = rng.normal(size=(27 * 8, 8)).astype(np.float32)
+
+    def both(cells, kernel, cotangent, stencil):
+        value, pull_back = jax.vjp(partial(ops.convolve, stencil=stencil), cells, kernel)
+        return value, *pull_back(cotangent)
+
+    results = (
+        jit(both)(cells, kernel, cotangent, grid.stencil) for jit in (jax.jit, ops.tuned_jit)
+    )
+    for exact, coarse in zip(*results, strict=True):
+        assert 1e-4 < np.linalg.norm(coarse - exact) / np.linalg.norm(exact) < 1e-2
+
+
 def test_coordinates_and_plain_products_are_not_rounded(bfloat16):
     places = ops.tuned_jit(ops.matmul)(ROWS[:, :3], KERNEL[:3])
     np.testing.assert_allclose(places, ROWS[:, :3] @ KERNEL[:3], atol=1e-5)
