@@ -1,6 +1,7 @@
 """A run's folder: what it was started with, its checkpoints, and its metrics log and curves."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from matplotlib.figure import Figure
 from phenojax import io
 from phenojax.errors import InputError
 from phenojax.model.export import this_host_alone
-from phenojax.training.devices import is_first_host
+from phenojax.training.hosts import is_first_host
 from phenojax.training.schedule import Progress
 
 FORMAT_VERSION = 1
@@ -24,12 +25,19 @@ _DIGESTS = {
 
 
 class Workdir:
-    def __init__(self, path: Path, settings: dict[str, Any], defaults: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        settings: dict[str, Any],
+        defaults: dict[str, Any],
+        same_data: Callable[[str], bool] = lambda _: False,
+    ) -> None:
         """Refuses a folder whose checkpoints came from other settings or data.
 
-        A setting that the folder does not name had its value in `defaults`.
+        A setting that the folder does not name had its value in `defaults`. `same_data` is
+        given the folder's `data_digest` if only that differs, and says whether to go on anyway.
         """
-        self.path = path
+        self.path, self._same_data = path, same_data
         self.export = path / "export"
         settings = json.loads(json.dumps(settings | {"format_version": FORMAT_VERSION}))
         # Orbax marks a checkpoint that is still being written by a suffix to its step number.
@@ -103,6 +111,8 @@ class Workdir:
             for key in settings | earlier
             if earlier.get(key) != settings.get(key)
         ]
+        if changes == [_DIGESTS["data_digest"]] and self._same_data(earlier["data_digest"]):
+            return
         if changes:
             changed = "; ".join(changes)
             raise InputError(f"{self.path}: cannot resume, since this changed: {changed}. {advice}")
