@@ -1,14 +1,13 @@
 """The TFDS builders. They write ArrayRecord files, which need no TensorFlow."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import tensorflow_datasets as tfds
-from tensorflow_datasets.core import shuffle
+from tqdm import tqdm
 
 from phenojax.datasets.plants import Census, Plants
 from phenojax.datasets.records import Record
@@ -25,7 +24,8 @@ class PlantsConfig(tfds.core.BuilderConfig):
     sources: Sequence[Source | dict[str, Any]] = ()
 
 
-class PlantsBuilder(Plants, tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
+# Shard by shard, since a generator-based builder spills a split of over 1 GB through TensorFlow.
+class PlantsBuilder(Plants, tfds.core.ShardBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """Labelled plants from a weighted mix of sources. Each split lists the sources in turn."""
 
     VERSION = tfds.core.Version("1.0.0")
@@ -37,7 +37,7 @@ class PlantsBuilder(Plants, tfds.core.GeneratorBasedBuilder, skip_registration=T
             raise InputError(f"no config '{config}'; give `simulated`, or a config with sources")
         given = config.sources if isinstance(config, PlantsConfig) else ()
         self.use([source_of(s, self.name) if isinstance(s, dict) else s for s in given or [{}]])
-        # The name follows the content, so a changed label is never served from an old build.
+        # With a name of its own, changed data is never served from an old build.
         named = PlantsConfig(name=f"plants_{self.digest}", sources=self.sources)
         super().__init__(config=named, **{"file_format": "array_record"} | kwargs)
 
@@ -54,10 +54,8 @@ class PlantsBuilder(Plants, tfds.core.GeneratorBasedBuilder, skip_registration=T
     def census(self) -> Census:
         return self.info.metadata["census"]
 
-    def _download_and_prepare(self, *arguments: Any, **keywords: Any) -> None:
-        # Past 1 GB, TFDS spills a split through TensorFlow, only to read it all back at once.
-        with mock.patch.object(shuffle, "MAX_MEM_BUFFER_SIZE", math.inf):
-            super()._download_and_prepare(*arguments, **keywords)
+    def record_digests(self) -> list[str]:
+        return self.info.metadata["record_digests"]
 
     def _info(self) -> tfds.core.DatasetInfo:
         def column(dtype: type, *width: int) -> tfds.features.Tensor:
@@ -78,19 +76,23 @@ class PlantsBuilder(Plants, tfds.core.GeneratorBasedBuilder, skip_registration=T
             disable_shuffling=True,
         )
 
-    def _split_generators(self, dl_manager: Any) -> dict[str, Iterator[tuple[int, Any]]]:
-        self.info.metadata["census"] = []
+    def _shard_iterators_per_split(self, dl_manager: Any) -> dict[str, list[Any]]:
+        self.info.metadata.update(census=[], record_digests=[])
         self.info.metadata["sources"] = [
             source.describe() | {"weight": source.weight, "classes": source.class_table}
             for source in self.sources
         ]
         filled = [split for split in SPLITS if any(source.count(split) for source in self.sources)]
-        return {split: enumerate(self._generate_examples(split)) for split in filled}
+        return {split: [partial(self._examples, split)] for split in filled}
 
-    def _generate_examples(self, split: str) -> Iterator[dict[str, Any]]:
-        for number in range(len(self.sources)):
-            for record in self.counted_records(number, split):
-                yield record._asdict() | {"source": number}
+    def _examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
+        examples = (
+            record._asdict() | {"source": number}
+            for number in range(len(self.sources))
+            for record in self.counted_records(number, split)
+        )
+        count = sum(source.count(split) for source in self.sources)
+        return enumerate(tqdm(examples, f"Building {split}", count, leave=False, unit="plant"))
 
 
 class Cotton(PlantsBuilder):

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from phenojax import io
+from phenojax.datasets.code_digest import code_digest
 from phenojax.datasets.label_space import SeenLabel
 from phenojax.datasets.records import Record
-from phenojax.datasets.sources import Source
+from phenojax.datasets.sources import Folder, Source
 from phenojax.datasets.splits import SPLITS
 
 _FEWEST_POINTS = 5  # of a class in one plant; fewer are a slip of the mouse, and make no output
@@ -17,14 +19,15 @@ Census = list[dict[str, Any]]  # of each source's `train` split; plain JSON
 
 class Plants:
     sources: list[Source]
-    digest: str
+    digest: str  # of all that the records are made from: files, settings and code
 
     def use(self, sources: Sequence[Source]) -> None:
         self.sources = list(sources)
-        digests = "".join(source.digest() for source in self.sources)
-        self.digest = hashlib.sha256(digests.encode()).hexdigest()[:16]
+        made_from = [code_digest("phenojax.datasets.builders"), *map(_inputs_of, self.sources)]
+        self.digest = hashlib.sha256(repr(made_from).encode()).hexdigest()[:16]
 
     def prepare(self) -> None:
+        """Builds the records, unless that has been done."""
         raise NotImplementedError
 
     def plants(self, split: str) -> list[Any]:
@@ -33,6 +36,15 @@ class Plants:
 
     def census(self) -> Census:
         raise NotImplementedError
+
+    def record_digests(self) -> list[str]:
+        """One for each split of each source."""
+        raise NotImplementedError
+
+    def records_digest(self) -> str:
+        """Of the prepared records themselves, however they were made."""
+        tables = [source.class_table for source in self.sources]
+        return hashlib.sha256(repr((tables, sorted(self.record_digests()))).encode()).hexdigest()
 
     def seen_labels(self) -> list[SeenLabel]:
         """The labels that occur in `train`."""
@@ -52,11 +64,15 @@ class Plants:
         return [counted["most_points"] for counted in self.census()]
 
     def counted_records(self, number: int, split: str) -> Iterator[Record]:
-        """A source's records; those of `train` enter the census as they pass."""
+        """A source's records; they enter the digests, and those of `train` the census."""
         counted: dict[str, Any] = {"labels": {}, "has_periods": False, "most_points": 0}
         if split == "train":
             self.census().append(counted)
+        digest = hashlib.sha256(f"{number} {split}".encode())
         for record in self.sources[number].records(split):
+            digest.update(f"{len(record.points)} {record.period}".encode())
+            for column in (record.points, record.classes, record.instances):
+                digest.update(column.tobytes())
             counted["has_periods"] |= record.period > 0
             counted["most_points"] = max(counted["most_points"], len(record.points))
             ids, sizes = np.unique(record.classes[record.classes >= 0], return_counts=True)
@@ -64,6 +80,8 @@ class Plants:
                 numbered = bool(record.instances[record.classes == id_].any())
                 counted["labels"][str(id_)] = counted["labels"].get(str(id_), False) or numbered
             yield record
+        if self.sources[number].count(split):  # a builder never comes to an empty split
+            self.record_digests().append(digest.hexdigest())
 
 
 class PlantsInMemory(Plants):
@@ -72,9 +90,13 @@ class PlantsInMemory(Plants):
     def __init__(self, sources: Sequence[Source]) -> None:
         self.use(sources)
         self._census: Census = []
+        self._record_digests: list[str] = []
         self._splits: dict[str, list[Any]] = {}
 
     def prepare(self) -> None:
+        if len(self._splits) == len(SPLITS):
+            return
+        self._census, self._record_digests = [], []
         for split in SPLITS:
             numbers = range(len(self.sources))
             self._splits[split] = [list(self.counted_records(each, split)) for each in numbers]
@@ -84,3 +106,12 @@ class PlantsInMemory(Plants):
 
     def census(self) -> Census:
         return self._census
+
+    def record_digests(self) -> list[str]:
+        return self._record_digests
+
+
+def _inputs_of(source: Source) -> object:
+    """A folder's own digest leaves out the crop boxes, which decide what background is removed."""
+    scans = io.find_scans([source.path]) if isinstance(source, Folder) else []
+    return source.digest(), [scan.crop_box for scan in scans]

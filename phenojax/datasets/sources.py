@@ -3,9 +3,8 @@
 import hashlib
 import itertools
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import joblib
 import numpy as np
@@ -41,7 +40,6 @@ class Simulated:
     simulated = True
     unmarked = ()
     class_table = STANDARD_CLASSES
-    code: ClassVar[tuple[str, ...]] = ("simulation/*.py",)
 
     @property
     def name(self) -> str:
@@ -53,14 +51,8 @@ class Simulated:
         return {"name": self.name, "credit": "the phenojax simulator", "licence": "Apache-2.0"}
 
     def digest(self) -> str:
-        """Changes with the settings and with the simulator's code."""
-        settings = asdict(self) | {"weight": None}
-        del settings["budget"]  # it changes no record
-        digest = hashlib.sha256(repr(settings).encode())
-        package = Path(__file__).parents[1]
-        for module in sorted(path for pattern in self.code for path in package.glob(pattern)):
-            digest.update(module.read_bytes())
-        return digest.hexdigest()
+        """Changes with the settings that shape its records."""
+        return hashlib.sha256(repr(replace(self, weight=1.0, budget=0)).encode()).hexdigest()
 
     def count(self, split: str) -> int:
         return getattr(self, split)
@@ -90,7 +82,6 @@ class SimulatedCloseUps(Simulated):
     """Its splits count close-ups of pods. Their plants have from half to twice `points`."""
 
     class_table = CLOSE_UP_CLASSES
-    code = (*Simulated.code, "*/*close_ups.py")
 
     @property
     def name(self) -> str:

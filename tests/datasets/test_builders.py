@@ -39,6 +39,17 @@ def test_a_split_past_the_buffer_of_tfds_needs_no_tensorflow(tmp_path, monkeypat
     assert "tensorflow" not in sys.modules
 
 
+def test_a_cache_may_have_brackets_in_its_path(toy_folder, tmp_path, monkeypatch):
+    config = PlantsConfig(name="plants", sources=[{"path": str(toy_folder)}])
+    first = Cotton(config=config, data_dir=tmp_path / "trial [2024]")
+    first.prepare()
+    again = Cotton(config=config, data_dir=tmp_path / "trial [2024]")
+    monkeypatch.delattr(Folder, "records")  # so nothing can be built again
+    again.prepare()
+    assert again.records_digest() == first.records_digest()
+    np.testing.assert_array_equal(again.plants("test")[0][0].classes, toy_plant(5).classes)
+
+
 def test_a_mix_keeps_each_sources_labels(toy_folder):
     simulated = {"train": 2, "val": 0, "test": 1, "points": 1500, "stages": ["mature"]}
     dataset = built(Soybean, {"path": str(toy_folder)}, simulated)
