@@ -8,7 +8,6 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from phenojax.errors import InputError
@@ -17,25 +16,6 @@ BATCH_AXIS = "batch"
 _PREFETCHED = 2
 
 _log = logging.getLogger(__name__)
-
-
-def join_hosts(coordinator: str, processes: int | None, process_id: int | None) -> None:
-    """`auto` takes all three from the environment of SLURM or Open MPI."""
-    try:
-        address = None if coordinator == "auto" else coordinator
-        jax.distributed.initialize(address, processes, process_id)
-    except (ValueError, RuntimeError) as error:
-        raise InputError(f"--coordinator={coordinator}: {error}") from error
-
-
-def is_first_host() -> bool:
-    """It alone writes."""
-    return jax.process_index() == 0
-
-
-def wait_for_hosts(name: str) -> None:
-    if jax.process_count() > 1:
-        multihost_utils.sync_global_devices(name)
 
 
 def batch_mesh(batch_size: int) -> Mesh:

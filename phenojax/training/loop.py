@@ -12,7 +12,8 @@ from ml_collections import ConfigDict
 from tqdm import tqdm
 
 from phenojax.errors import InputError
-from phenojax.training.devices import is_first_host, prefetched, replicated
+from phenojax.training.devices import prefetched, replicated
+from phenojax.training.hosts import all_hosts_finish, is_first_host
 from phenojax.training.schedule import Progress, learning_rate
 from phenojax.training.step import Step, TrainState
 from phenojax.training.workdir import Workdir
@@ -32,11 +33,12 @@ def fit(
     mesh: Mesh,
 ) -> tuple[Any, Progress]:
     """Trains from the last checkpoint on. Returns the weights with the best `score` on `val`."""
-    arrays, progress = workdir.restore(_on_host({"state": state, "best": state.weights}))
+    with all_hosts_finish("reading the checkpoint"):
+        arrays, progress = workdir.restore(_on_host({"state": state, "best": state.weights}))
     state, best = replicated(arrays["state"], mesh), arrays["best"]
-    leading = is_first_host()
+    leading, alone = is_first_host(), jax.process_count() == 1
     # Hosts must agree on every step's learning rate, and their clocks do not.
-    minutes = settings.minutes if jax.process_count() == 1 else 0
+    minutes = settings.minutes if alone else 0
     if progress.step:
         _log.info("Resuming from step %d", progress.step)
     if progress.share >= 1:
@@ -44,10 +46,24 @@ def fit(
 
     began -= progress.seconds
     first_step_ended = saved_at = None
-    losses = []
+    losses: list[dict[str, Any]] = []
     bar = tqdm(
         None, "Training", settings.steps, initial=progress.step, unit="step", disable=not leading
     )
+
+    def log_progress(validating: bool) -> None:
+        nonlocal best
+        row = _log_row(progress, losses)
+        if validating:
+            scores = validate(_on_host(state.average))
+            row |= {f"val_{name}": value for name, value in scores.items()}
+            if scores.get("score", np.inf) >= progress.best_score:
+                best, progress.best_step = _on_host(state.average), progress.step
+                progress.best_score = scores.get("score", -1.0)
+        progress.log.append(row)
+        workdir.write_log(progress.log)
+        bar.set_postfix(loss=row["train_loss"], best_val=max(progress.best_score, 0))
+
     with bar:
         for batch in prefetched(batches_from(progress.step), mesh):
             rate = learning_rate(settings.learning_rate, progress.share, settings.decay)
@@ -64,30 +80,23 @@ def fit(
             progress.seconds, progress.stepping_seconds = now - began, now - first_step_ended
             bar.total = progress.step + steps_left - 1
             bar.update()
-            if not leading:
-                losses = losses[-1:]
-                if progress.share >= 1:
-                    break
-                continue
 
             validating = int(progress.share * settings.validations) > period
-            if validating or progress.step % _LOG_EVERY == 0:
-                row = _log_row(progress, losses)
-                losses.clear()
-                if validating:
-                    scores = validate(_on_host(state.average))
-                    row |= {f"val_{name}": value for name, value in scores.items()}
-                    if scores.get("score", np.inf) >= progress.best_score:
-                        best, progress.best_step = _on_host(state.average), progress.step
-                        progress.best_score = scores.get("score", -1.0)
-                progress.log.append(row)
-                workdir.write_log(progress.log)
-                bar.set_postfix(loss=row["train_loss"], best_val=max(progress.best_score, 0))
-            if validating or now - saved_at > settings.checkpoint_seconds:
-                workdir.save({"state": _on_host(state), "best": best}, progress)
-                saved_at = time.monotonic()
-            if validating:
-                workdir.plot_log(progress.log)
+            logging_row = validating or progress.step % _LOG_EVERY == 0
+            saving = validating or now - saved_at > settings.checkpoint_seconds
+            # Hosts stop only at steps that they all know of, whatever their clocks say.
+            if logging_row or (saving and alone):
+                jax.block_until_ready(state)
+                with all_hosts_finish("scoring and saving a checkpoint"):
+                    if leading and logging_row:
+                        log_progress(validating)
+                    if leading and saving:
+                        workdir.save({"state": _on_host(state), "best": best}, progress)
+                        saved_at = time.monotonic()
+                    if leading and validating:
+                        workdir.plot_log(progress.log)
+                if logging_row:
+                    losses.clear()
             if progress.share >= 1:
                 break
     if progress.step < settings.steps:

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,9 @@ from phenojax.model.bundled import export_folder
 from phenojax.nn.segmenter import backbone_defaults
 from phenojax.training import devices
 from phenojax.training.config import CONFIGS, flattened, load_config, with_overrides
+from phenojax.training.data_check import has_same_records, note_records
 from phenojax.training.examples import ExampleMaker, Teaching
+from phenojax.training.hosts import all_hosts_finish, first_host_first, is_first_host, join_hosts
 from phenojax.training.initial import carried_weights, inheriting, period_teller
 from phenojax.training.loop import fit
 from phenojax.training.schedule import Progress
@@ -70,7 +73,7 @@ def train(
     """
     keep_freed_memory()
     if coordinator:
-        devices.join_hosts(coordinator, processes, process_id)
+        join_hosts(coordinator, processes, process_id)
     return _trained(config, workdir, overrides)
 
 
@@ -84,11 +87,14 @@ def _trained(
     began = time.monotonic()
     name = config.data.dataset if isinstance(config, ConfigDict) else Path(config).stem
     workdir = Path(workdir or Path("runs", name))
-    loaded = config if isinstance(config, ConfigDict) else load_config(config)
-    config = with_overrides(loaded, overrides or {})
-    if config.inherit and not config.init:
-        raise InputError("config key init: give the model to start from, as --config.init=cotton")
-    dataset = dataset_of(config.data)
+    with all_hosts_finish("reading the config and the data"):
+        loaded = config if isinstance(config, ConfigDict) else load_config(config)
+        config = with_overrides(loaded, overrides or {})
+        if config.inherit and not config.init:
+            raise InputError(
+                "config key init: give the model to start from, as --config.init=cotton"
+            )
+        dataset = dataset_of(config.data)
     init, teacher = (
         _model_named(name, workdir / key, {"data.cache": config.data.cache}) if name else None
         for key, name in (("init", config.init), ("teacher", config.teacher))
@@ -99,30 +105,39 @@ def _trained(
     digests = {"data_digest": dataset.digest, "init_digest": init and init.digest()}
     digests["teacher_digest"] = teacher and teacher.digest()
     defaults = {f"network.{k}": v for k, v in backbone_defaults(config.network.name).items()}
-    folder = Workdir(workdir, settings | digests, defaults)
-    if keep_export and folder.export.is_dir():
-        return load_model(folder.export)
-    if devices.is_first_host():
-        dataset.prepare()
-    devices.wait_for_hosts("data")
-    if not devices.is_first_host():  # it finds what the first one built
-        (dataset := dataset_of(config.data)).prepare()
 
-    card = card_of(config, dataset, init.card if init else None)
-    model = Model(card, None, _period_model(config, dataset, workdir, init))
+    def prepared() -> tuple[Workdir, Plants | None]:
+        # TFDS looks for a build when its builder is made, so the other hosts make a new one.
+        plants = dataset if is_first_host() else dataset_of(config.data)
+        same_data = partial(has_same_records, workdir, plants)
+        folder = Workdir(workdir, settings | digests, defaults, same_data)
+        if keep_export and folder.export.is_dir():
+            return folder, None
+        plants.prepare()
+        if is_first_host():
+            note_records(workdir, plants)
+        return folder, plants
+
+    folder, plants = first_host_first("building the data set", prepared)
+    if plants is None:
+        return load_model(folder.export)
+
+    card = card_of(config, plants, init.card if init else None)
+    model = Model(card, None, _period_model(config, plants, workdir, init))
     pod_model = _pod_model(config, workdir, init)
-    weights, progress = _fit(model, init, teacher, dataset, config, folder, began)
-    if devices.is_first_host():
-        model = model.replace(card, weights)
-        model.known, model.pod_model = known_plants(model, dataset), pod_model
-        scores = final_scores(model, dataset, init if config.inherit else None)
-        training = {"steps": progress.step, "chosen_step": progress.best_step, "seed": config.seed}
-        model = model.replace(replace(card, scores=scores, training=training), weights)
-        save_model(model, folder.export)
-        minutes = progress.seconds / 60
-        _log.info("Trained for %.1f minutes. The model is in %s", minutes, folder.export)
-    devices.wait_for_hosts("export")
-    return model if devices.is_first_host() else load_model(folder.export)
+    weights, progress = _fit(model, init, teacher, plants, config, folder, began)
+    with all_hosts_finish("scoring and exporting the model"):
+        if is_first_host():
+            model = model.replace(card, weights)
+            model.known, model.pod_model = known_plants(model, plants), pod_model
+            scores = final_scores(model, plants, init if config.inherit else None)
+            steps = {"steps": progress.step, "chosen_step": progress.best_step}
+            card = replace(card, scores=scores, training=steps | {"seed": config.seed})
+            model = model.replace(card, weights)
+            save_model(model, folder.export)
+            minutes = progress.seconds / 60
+            _log.info("Trained for %.1f minutes. The model is in %s", minutes, folder.export)
+    return model if is_first_host() else load_model(folder.export)
 
 
 def _fit(
@@ -145,10 +160,11 @@ def _fit(
         Teaching(source.class_table, budget, source.unmarked)
         for source, budget in zip(dataset.sources, budgets, strict=True)
     ]
-    for number, each in enumerate(teaching):
-        if teacher:
-            plants[number], table = split_by_teacher(teacher, plants[number], each.class_table)
-            teaching[number] = each._replace(class_table=table)
+    if teacher:
+        with all_hosts_finish("labelling with the teacher"):
+            for number, each in enumerate(teaching):
+                plants[number], table = split_by_teacher(teacher, plants[number], each.class_table)
+                teaching[number] = each._replace(class_table=table)
     outputs = {output.id: output.names for output in card.classes}
     augmentation = Augmentation(**config.augmentation)
     maker = ExampleMaker(model.network, card.sampling, teaching, outputs, augmentation)
@@ -212,6 +228,7 @@ def _model_named(name: str, workdir: Path, overrides: Mapping[str, Any]) -> Mode
     """A bundled model or an export; or a config, which is trained first."""
     is_config = Path(name).is_file() or (CONFIGS / f"{name}.py").is_file()
     if export_folder(name).is_dir() or not is_config:
-        return load_model(name)
+        with all_hosts_finish(f"loading {name}"):
+            return load_model(name)
     _log.info("Training %s first", name)
     return _trained(name, workdir, overrides, keep_export=True)
