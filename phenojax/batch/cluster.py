@@ -10,6 +10,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from tqdm import tqdm
+
 from phenojax.errors import InputError
 
 _SUBMITTED_AT_ONCE = 2048
@@ -75,13 +77,13 @@ def _workers_watched(client: Any, scheduler: str) -> Iterator[None]:
         while not ended.is_set():
             has_workers = bool(client.scheduler_info().get("workers"))
             if has_workers and said_at > -math.inf:
-                _log.info("A worker has joined, and the run goes on")
+                _say(logging.INFO, "A worker has joined, and the run goes on")
                 said_at = -math.inf
             elif not has_workers and time.monotonic() - said_at > _REMINDER_SECONDS:
-                _log.warning(
+                _say(
+                    logging.WARNING,
                     "The scheduler has no workers. Waiting for one to join. To start some, run: "
-                    "dask worker %s --nworkers=-1 --nthreads=1",
-                    scheduler,
+                    f"dask worker {scheduler} --nworkers=-1 --nthreads=1",
                 )
                 said_at = time.monotonic()
             ended.wait(_POLL_SECONDS)
@@ -94,3 +96,8 @@ def _workers_watched(client: Any, scheduler: str) -> Iterator[None]:
     finally:
         ended.set()
         watcher.join()
+
+
+def _say(level: int, message: str) -> None:
+    with tqdm.external_write_mode():  # on a line of its own, not after the progress bar
+        _log.log(level, "%s", message)
