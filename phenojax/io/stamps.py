@@ -1,8 +1,11 @@
 """Telling whether a file has changed, without reading it where that can be avoided."""
 
 import hashlib
+import re
 from pathlib import Path
 from typing import NamedTuple
+
+_LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini")
 
 
 class Stamp(NamedTuple):
@@ -40,4 +43,8 @@ def stamp_of(path: Path, earlier: Stamp | None = None) -> Stamp | None:
 
 
 def _parts(path: Path) -> list[Path]:
-    return sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+    """Without the files that a desktop leaves in any folder that it shows."""
+    if not path.is_dir():
+        return [path]
+    files = filter(Path.is_file, path.rglob("*"))
+    return sorted(each for each in files if not _LITTER.fullmatch(each.name))

@@ -1,6 +1,7 @@
 """Sample sheets, class lists, ruler values and results: every table is read and written here."""
 
 import csv
+import functools
 import logging
 import math
 import re
@@ -224,18 +225,25 @@ def write_table(
 
     write(columns)
     for row in rows:
-        write(row.get(name) for name in columns)
+        write(map(row.get, columns))
     with atomic_write(path) as stream:
         stream.write(valid_text(text.getvalue()).encode("utf-8-sig"))
 
 
 def _written_cell(value: object) -> str:
+    if value is None:
+        return ""
     if isinstance(value, float | np.floating):
         if not math.isfinite(value):
             return ""
         decimals = max(4, 6 - math.floor(math.log10(abs(float(value)) or 1)))
         return np.format_float_positional(float(value) + 0.0, decimals, trim="-")
-    text = "" if value is None else re.sub(r"\r\n?", "\n", str(value)).strip()
+    return _written_text(str(value))
+
+
+@functools.lru_cache(maxsize=2**12)  # each organ's row repeats its plant's names
+def _written_text(text: str) -> str:
+    text = re.sub(r"\r\n?", "\n", text).strip()
     return f"'{text}" if _FORMULA.match(text) else text
 
 

@@ -25,7 +25,7 @@ def array_file(name: str) -> str:
 class Arrays:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._labels: dict[str, PointLabels] = {}
+        self._last: tuple[str, PointLabels] | None = None  # one only, as a scan has many plants
 
     def save_points(self, cloud: io.Cloud) -> str:
         """With all that labelling it again would need, but no colours or other fields."""
@@ -67,11 +67,11 @@ class Arrays:
                 "confidence": None if confidence is None else confidence[rows].astype(np.float32),
             }
         )
-        self._labels[name] = labels
+        self._last = name, labels
         return name
 
     def labels(self, name: str) -> PointLabels:
-        if name not in self._labels:
+        if self._last is None or self._last[0] != name:
             stored = self._load(name)
             count = int(stored["count"])
             rows = np.unpackbits(stored["covered"], count=count).view(bool)
@@ -80,8 +80,8 @@ class Arrays:
             if "confidence" in stored:
                 confidence = np.full(count, np.nan, np.float32)
                 confidence[rows] = stored["confidence"]
-            self._labels[name] = PointLabels(labels.classes, labels.instances, confidence)
-        return self._labels[name]
+            self._last = name, PointLabels(labels.classes, labels.instances, confidence)
+        return self._last[1]
 
     def _save(self, arrays: _Arrays) -> str:
         name = uuid.uuid4().hex

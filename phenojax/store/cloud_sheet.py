@@ -69,7 +69,7 @@ def typed_cells(store: Store, records: Mapping[str, ScanRecord]) -> Typed:
         (f"{plant.cloud}.ply", str(number)): (name, at)
         for name, record in records.items()
         for at, (plant, number) in enumerate(zip(record.plants, record.numbers(), strict=True))
-        if plant.result
+        if plant.cloud
     }
     only: dict[str, tuple[str, int] | None] = {}  # for rows that give no number
     for (file, _), found in shown.items():
@@ -154,16 +154,15 @@ def _take_in(plant: Plant, changed: dict[str, str], ours: Row) -> tuple[Plant, l
 
 
 def _reviewed(plant: Plant, mark: str) -> Correction | None:
-    assert plant.result is not None
-    correction = plant.correction or Correction.of(plant.result, plant.cloud)
-    if mark:
-        return msgspec.structs.replace(correction, cloud=plant.cloud, reviewed=mark)
-    return msgspec.structs.replace(correction, reviewed="") if correction.edited else None
+    correction = plant.correction or (plant.result and Correction.of(plant.result, plant.cloud))
+    if correction and (mark or correction.edited):
+        return msgspec.structs.replace(correction, reviewed=mark)
+    return None
 
 
 def _our_cells(record: ScanRecord, plant: Plant, number: int) -> Row:
-    result = plant.result
-    assert result is not None
+    if not (result := plant.result):
+        return {"file": f"{plant.cloud}.ply"}
     row = {column: cell for column, cell in plant.cells.items() if column not in _SPENT_COLUMNS}
     mark = row.pop(REVIEWED, "")
     if "model" not in result.made_by and mark.lower() in YES:  # or it is not about these labels

@@ -60,7 +60,7 @@ def follow_crop_boxes(scan: OpenScan) -> None:
             and _overlap(boxes[first], decided[each.labels], min) >= _SAME_PLACE
         ]
         if first in heirs:
-            _succeed(plant, earlier[second], here)
+            _succeed(plant, earlier[second])
         if sources := [own, *near] if own else near:
             plant.correction = _merged(scan, sources)
             inherited += sources
@@ -74,11 +74,23 @@ def follow_crop_boxes(scan: OpenScan) -> None:
         scan.warnings.append(f"{new[0].file}: a changed crop box replaces {rows} of this scan")
 
 
-def _succeed(plant: Plant, earlier: Plant, in_its_place: bool) -> None:
+def give_out_spare(scan: OpenScan) -> None:
+    """A correction that had no plant goes to the first whose crop box holds its points."""
+    record = scan.record
+    for spare in list(record.spare):
+        decided = _point_set(scan.labels(spare.labels).covered)
+        for plant in record.plants:
+            if _overlap(_point_set(scan.inside(plant.box)), decided, min) >= _SAME_PLACE:
+                sources = [plant.correction, spare] if plant.correction else [spare]
+                plant.correction = _merged(scan, sources)
+                record.spare.remove(spare)
+                break
+
+
+def _succeed(plant: Plant, earlier: Plant) -> None:
     """The earlier result stands until the plant has its own."""
     plant.result, plant.labels, plant.cloud = earlier.result, earlier.labels, earlier.cloud
-    if in_its_place:
-        plant.notes = earlier.notes
+    plant.notes = earlier.notes
 
 
 def _merged(scan: OpenScan, corrections: list[Correction]) -> Correction:

@@ -7,10 +7,10 @@ from jaxtyping import Bool
 from phenojax import io
 from phenojax.errors import InputError
 from phenojax.io.classes import BACKGROUND, STANDARD_CLASSES
-from phenojax.store.cloud_files import SavedCloud, read_saved
 from phenojax.store.labels import PointLabels
 from phenojax.store.open_scan import OpenScan
 from phenojax.store.records import Correction, Notice, Plant
+from phenojax.store.saved_clouds import ClassFields, SavedCloud, read_saved
 
 
 def withdraw_deleted(scan: OpenScan) -> None:
@@ -28,21 +28,37 @@ def withdraw_deleted(scan: OpenScan) -> None:
     }
 
 
+def look_at(scan: OpenScan, name: str, seen: PointLabels | None) -> SavedCloud | None:
+    """The file's labels; or None, with the cause in its record. `seen` are its last known ones."""
+    assert scan.stored is not None
+    path, stamp, fields = scan.task.paths.cloud(name), scan.task.clouds[name], None
+    if arrays := scan.record.clouds[name].class_fields:
+        fields = ClassFields(*(scan.labels(array).classes for array in arrays))
+    elif seen:
+        fields = ClassFields.as_written(scan.stored, seen.classes)
+    try:
+        saved = read_saved(path, scan.stored, seen, fields)
+        _check_classes(scan, saved.labels)
+    except InputError as error:
+        cause = io.valid_text(str(error).removeprefix(f"{path}: "))
+        problem = f"clouds/{name}.ply is not used: {cause}"
+        scan.update_cloud(name, stamp=stamp, saved=True, problem=problem)
+        return None
+    arrays = tuple(scan.arrays.save_labels(PointLabels(ids, 0 * ids)) for ids in saved.fields)
+    scan.update_cloud(name, stamp=stamp, class_fields=arrays, problem="")
+    return saved
+
+
 def take_in(scan: OpenScan, name: str, compared_with_guess: bool = False) -> None:
     """A label is the user's decision if it differs from what the file had when last seen.
 
     A plant with one such label is corrected, and all its other labels count as accepted.
     """
-    assert scan.stored is not None
-    record, file, stamp = scan.record, scan.record.clouds[name], scan.task.clouds[name]
+    record, file = scan.record, scan.record.clouds[name]
     written, seen = scan.labels(file.written), scan.labels(file.labels)
-    try:
-        saved = read_saved(scan.task.paths.cloud(name), scan.stored, written)
-        _check_classes(scan, saved.labels)
-    except InputError as error:
-        scan.update_cloud(name, stamp=stamp, saved=True, problem=cause_of(scan, name, error))
-        return
     before = seen.on_background()
+    if not (saved := look_at(scan, name, before)):
+        return
     now = saved.labels.over(before)
     changed, edited = now.differs(before), now.differs(written.on_background())
     shown = now.only(seen.covered | changed)
@@ -86,15 +102,15 @@ def take_in(scan: OpenScan, name: str, compared_with_guess: bool = False) -> Non
         record.spare.append(msgspec.structs.replace(spare, labels=array, edited=True))
 
     lacking = int(np.count_nonzero(~saved.labels.covered & (now.classes != BACKGROUND)))
-    remark = _remark(saved, lacking, is_edited=compared_with_guess or bool(edited.any()))
+    remark = _remark(
+        saved, lacking, is_edited=compared_with_guess or file.shows_edits or bool(edited.any())
+    )
     flag = "edit_not_used" if lacking else ""
     scan.update_cloud(
         name,
-        stamp=stamp,
         labels=scan.arrays.save_labels(shown),
         saved=True,
         whole=saved.in_place and saved.from_class_field and not lacking,
-        problem="",
         remark=Notice(flag, f"clouds/{name}.ply: {remark}") if remark else None,
     )
 
@@ -103,11 +119,6 @@ def first_correction(scan: OpenScan, plant: Plant, cloud: str) -> Correction:
     if plant.result:
         return Correction.of(plant.result, cloud)
     return Correction(cloud, scan.task.made_by, plant.settings.classes or STANDARD_CLASSES)
-
-
-def cause_of(scan: OpenScan, name: str, error: InputError) -> str:
-    cause = io.valid_text(str(error).removeprefix(f"{scan.task.paths.cloud(name)}: "))
-    return f"clouds/{name}.ply is not used: {cause}"
 
 
 def named_classes(scan: OpenScan) -> io.ClassTable:

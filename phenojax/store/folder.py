@@ -57,9 +57,15 @@ class Store:
             except Damaged:
                 self.damaged.append(file.stem)
 
+        self.from_backup = [
+            file.stem
+            for file in sorted(files)
+            if file.suffix == ".backup" and file.stem not in self.records and self._restore(file)
+        ]
+
         run = self._read_run()
         taken_over = {name for record in self.records.values() for name in record.clouds}
-        self.format_1 = of_format_1
+        self.format_1 = of_format_1 = [name for name in of_format_1 if name not in self.records]
         self.migrated = format_1.migrate(self.paths, set(of_format_1) - taken_over, run)
         self.records |= self.migrated.records
         self.unsaved |= self.migrated.records.keys()
@@ -68,7 +74,17 @@ class Store:
 
     def listed_classes(self) -> io.ClassTable:
         path = self.path / CLOUD_CLASSES
-        return io.read_class_table(path) if path.exists() else {}
+        return io.read_class_table(path) if path.exists() and path.stat().st_size else {}
+
+    def _restore(self, backup: Path) -> bool:
+        """A record that was deleted together with its clouds is meant to be gone."""
+        with suppress(Damaged):
+            record = read_record(backup)
+            if record and any(self.paths.cloud(name).exists() for name in record.clouds):
+                self.records[backup.stem] = self._after_moving(backup.stem, record)
+                self.damaged = [name for name in self.damaged if name != backup.stem]
+                return True
+        return False
 
     def _after_moving(self, name: str, record: ScanRecord) -> ScanRecord:
         """A run may have been killed while it renamed the cloud."""
@@ -76,7 +92,7 @@ class Store:
             self.unsaved.add(name)
             (old,), new, record.moving_to = record.clouds, record.moving_to, ""
             if self.paths.cloud(new).exists() and not self.paths.cloud(old).exists():
-                return with_cloud_renamed(record, new)
+                return record.with_cloud_renamed(old, new)
         return record
 
     def _read_run(self) -> Row:
@@ -91,7 +107,7 @@ class Store:
             refuse_newer(self.paths.index, version if isinstance(version, int) else 0)
             return msgspec.json.decode(content, type=Index)
         columns = run.get("group_by") or []
-        group_by = [columns] if isinstance(columns, str) else columns
+        group_by = list(map(str, columns if isinstance(columns, list) else [columns]))
         return Index(group_by=group_by, order=self.migrated.order)
 
 
@@ -121,12 +137,6 @@ def known_scans(out: str | Path) -> Callable[[Path], bool]:
         return {record.stamp.stat for record in records if record.stamp and record.points}
 
     return lambda path: stat_of(path) in stats()
-
-
-def with_cloud_renamed(record: ScanRecord, name: str) -> ScanRecord:
-    (file,) = record.clouds.values()
-    plants = [msgspec.structs.replace(plant, cloud=plant.cloud and name) for plant in record.plants]
-    return msgspec.structs.replace(record, plants=plants, clouds={name: file}, moving_to="")
 
 
 def listed(folder: Path) -> list[str]:

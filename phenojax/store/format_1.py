@@ -4,6 +4,7 @@ import ast
 import datetime
 import json
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,11 @@ from urllib.parse import quote
 import msgspec
 
 from phenojax import io
+from phenojax.errors import InputError
 from phenojax.io.numbers import is_blank, names_nothing
+from phenojax.io.review import REVIEWED, is_reviewed
 from phenojax.io.stamps import Stamp, stamp_of
-from phenojax.store.paths import Paths
+from phenojax.store.paths import CLOUD_SHEET, Paths
 from phenojax.store.records import (
     CloudFile,
     Correction,
@@ -114,10 +117,11 @@ def _plant(
         if (now := stamp_of(paths.cloud(name), stamp)) and now.digest in entries["written"]:
             stamp = now
         is_saved = stamp is None or stamp.digest not in entries["written"]
+        is_ticked = bool(plant.failure) and _is_ticked(paths, name)
         cloud = CloudFile(stamp or Stamp("", ""), saved=is_saved)
-        if is_saved or "reviewed" in flags:
+        if is_saved or is_ticked or "reviewed" in flags:
             period = None if scan["period"] else entries["traits"].get("growth_period")
-            mark = "yes" if "reviewed" in flags else ""
+            mark = "yes" if is_ticked or "reviewed" in flags else ""
             plant.correction = Correction(name, made_by, given, period, "", is_saved, mark)
     if not plant.failure:
         marks = [flag for flag in flags if flag in ("corrected", "reviewed")]
@@ -136,6 +140,14 @@ def _plant(
             outdated=True,
         )
     return plant, cloud
+
+
+def _is_ticked(paths: Paths, name: str) -> bool:
+    """A record that failed lost its flags, but its mark stayed in the sheet."""
+    with suppress(InputError):
+        rows = io.read_table(paths.folder / CLOUD_SHEET, ["file"], [REVIEWED]).rows
+        return any(row["file"] == f"{name}.ply" and is_reviewed(name, row) for row in rows)
+    return False
 
 
 def _stamp(entry: list[str] | None) -> Stamp | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,24 +73,20 @@ class PointLabels:
         return self.over(other.numbered_like(self)) if self.covered.any() else other
 
 
-def compose(plants: Sequence[PointLabels]) -> tuple[PointLabels, Int[np.ndarray, " points"]]:
+def compose(plants: Iterable[PointLabels]) -> tuple[PointLabels, Int[np.ndarray, " points"]]:
     """All plants' labels in one, and whose each point shows, counted from 0.
 
     Where crop boxes overlap, a point goes to the first plant that takes it for more than
     background.
     """
-    count = len(plants[0].classes)
-    owner = np.zeros(count, np.int32)
-    if len(plants) == 1:
-        return plants[0], owner
-    shown, confidence = PointLabels.none(count), np.full(count, np.nan, np.float32)
-    for index, labels in enumerate(plants):
+    rest = iter(plants)
+    shown = next(rest)
+    owner = np.zeros(len(shown.classes), np.int32)
+    for index, labels in enumerate(rest, start=1):
         taken = labels.covered & ((shown.classes == _OPEN) | (shown.classes == BACKGROUND))
-        shown.classes[taken] = labels.classes[taken]
-        shown.instances[taken] = labels.instances[taken]
-        confidence[taken] = np.nan if labels.confidence is None else labels.confidence[taken]
+        sure = [np.nan if each.confidence is None else each.confidence for each in (labels, shown)]
+        confidence = np.where(taken, *sure).astype(np.float32)
+        both = labels.only(taken).over(shown)
+        shown = PointLabels(both.classes, both.instances, confidence)
         owner[taken] = index
-    has_confidence = any(labels.confidence is not None for labels in plants)
-    return PointLabels(
-        shown.classes, shown.instances, confidence if has_confidence else None
-    ), owner
+    return shown, owner

@@ -67,6 +67,10 @@ class Paths:
     def record(self, name: str) -> Path:
         return self.records / f"{name}.jsonl"
 
+    def backup(self, name: str) -> Path:
+        """A second copy of a record that holds a person's work."""
+        return self.records / f"{name}.backup"
+
     def preview(self, result_id: str) -> Path:
         return self.previews / f"{preview_key(result_id)}.js"
 

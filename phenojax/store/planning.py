@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from pathlib import Path
 
 import msgspec
@@ -11,7 +12,7 @@ import msgspec
 from phenojax import io
 from phenojax.errors import InputError
 from phenojax.io.frame_options import Box
-from phenojax.io.stamps import Stamp, stamp_of
+from phenojax.io.stamps import Stamp, stamp_of, stat_of
 from phenojax.store.arrays import array_file
 from phenojax.store.class_list import given_classes, merged_classes, renamed_classes
 from phenojax.store.cloud_sheet import Typed, seen_rows, typed_cells
@@ -55,9 +56,10 @@ def plan(store: Store, scans: Sequence[io.Scan], made_by: Row, classes: io.Class
     def is_personal(name: str) -> bool:
         return _is_personal(records[name], clouds[name])
 
-    identify(files, records, store.paths, is_personal)
+    identify(files, records, is_personal)
     dropped, notices = _set_aside(store, files, records, clouds)
     unknown = _unknown_files(store)
+    _follow_renamed_clouds(store, files, records, clouds, unknown)
     names = _name_new_scans(store, files, records, clouds, unknown)
 
     listings: dict[str, Listing] = {}
@@ -112,7 +114,8 @@ def _refuse_another_command(store: Store, made_by: Row) -> None:
 
 def _refuse_overwriting(store: Store, files: Sequence[ListedFile]) -> None:
     for file in files:
-        path = file.resolved.resolve() if file.resolved.is_symlink() else file.resolved
+        is_link = file.stamp and file.resolved.is_symlink()
+        path = file.resolved.resolve() if is_link else file.resolved
         if path.parent == store.paths.clouds:
             raise InputError(
                 f"{path}: this input lies among the results. Give another --out; or repeat the "
@@ -129,14 +132,8 @@ def _in_the_way(path: Path) -> InputError:
 
 def _is_personal(record: ScanRecord, clouds: _Stamps) -> bool:
     """Whether it holds a person's work, or a cloud of it may."""
-    return (
-        bool(record.corrections)
-        or any(plant.notes for plant in record.plants)
-        or any(
-            now and (record.clouds[name].saved or not same_bytes(now, record.clouds[name].stamp))
-            for name, now in clouds.items()
-        )
-    )
+    stamps = ((now, record.clouds[name].stamp) for name, now in clouds.items() if now)
+    return (record.is_personal and any(clouds.values())) or not all(starmap(same_bytes, stamps))
 
 
 def _set_aside(
@@ -147,12 +144,11 @@ def _set_aside(
 ) -> tuple[list[str], list[tuple[str, Notice]]]:
     """Takes out the unlisted records that would count a plant twice, or that hold nothing."""
     at_place = {file.place: file for file in files if file.stamp}
-    boxes: dict[str, set[Box | None]] = defaultdict(set)
-    twin = {}
+    marks: dict[str, set[Box | str | None]] = defaultdict(set)  # crop boxes and plants' names
     for file in at_place.values():
         assert file.stamp is not None
-        boxes[file.stamp.digest] |= {row.crop_box for row in file.rows}
-        twin[file.stamp.digest] = file.rows[0].file
+        marks[file.stamp.digest] |= {row.crop_box for row in file.rows}
+        marks[file.stamp.digest] |= {row.plant for row in file.rows if row.plant}
     dropped, notices = [], []
     for name in sorted(records.keys() - {file.name for file in files}):
         record = records[name]
@@ -163,10 +159,10 @@ def _set_aside(
             continue
         plant, cause = record.plants[0], ""
         if not any(each.result for each in record.plants):
-            if not (successor or digest in twin) and store.paths.scan_at(record.place).exists():
+            if not (successor or digest in marks) and stat_of(store.paths.scan_at(record.place)):
                 continue
-        elif {each.box for each in record.plants} <= boxes[digest]:
-            cause = f"it is the same scan as {twin[digest]}"
+        elif all({p.box, p.name or p.box} & marks.get(digest, set()) for p in record.plants):
+            cause = "a listed row has the same scan"
         elif successor and (plant.name, plant.date) == (
             successor.rows[0].plant,
             successor.rows[0].date,
@@ -193,6 +189,23 @@ def _unknown_files(store: Store) -> dict[str, str]:
     return {key: name for key, name in names.items() if key not in known}
 
 
+def _follow_renamed_clouds(
+    store: Store,
+    files: Sequence[ListedFile],
+    records: dict[str, ScanRecord],
+    clouds: dict[str, _Stamps],
+    unknown: dict[str, str],
+) -> None:
+    """A cloud that the user renamed together with its scan has not been deleted."""
+    for file in (file for file in files if file.name and records[file.name].place != file.place):
+        gone = [name for name, now in clouds[file.name].items() if not now]
+        if len(gone) == 1 and (key := folded(f"{stem_of(file.resolved)}.ply")) in unknown:
+            new = Path(unknown.pop(key)).stem
+            records[file.name] = records[file.name].with_cloud_renamed(gone[0], new)
+            del clouds[file.name][gone[0]]
+            clouds[file.name][new] = stamp_of(store.paths.cloud(new))
+
+
 def _name_new_scans(
     store: Store,
     files: Sequence[ListedFile],
@@ -209,6 +222,7 @@ def _name_new_scans(
         key.removesuffix(".ply") for key in unknown.keys() - once_ours if key.endswith(".ply")
     }
     ours = [name for key, record in store.records.items() for name in (key, *record.clouds)]
+    ours += [name for record in records.values() for name in record.clouds]
     names = Names(ours, [*(stem_of(file.resolved) for file in files), *foreign])
     for file in new:
         name = file.name = names.take(stem_of(file.resolved))
@@ -245,13 +259,16 @@ def _take_rows(record: ScanRecord, file: ListedFile) -> tuple[ScanRecord, Listin
     plants = {plant.box: plant for plant in record.plants}
     unlisted = {box: plants[box] for box in plants.keys() - {row.crop_box for row in file.rows}}
     has_scan = same_bytes(file.stamp, record.stamp)
-    first = file.rows[0]
+    is_there, first = bool(file.stamp) or file.place == record.place, file.rows[0]
     listing = Listing(first.path, file.resolved, file.stamp, first.missing)
     for row in file.rows:
         box, settings = row.crop_box, Settings.of(row)
         if row.problem and box not in plants:
             box = _likely_box(row, unlisted)
             unlisted.pop(box, None)
+        if row.problem and box in listing.boxes:  # it needs a row of its own, and has no place
+            box = ((len(listing.boxes), 0.0, 0.0),) * 2
+            settings = msgspec.structs.replace(settings, crop_box=box)
         earlier = plants.get(box) or Plant(row.file, settings)
         if row.problem:
             settings, listing.problems[box] = earlier.settings, row.missing or row.problem
@@ -275,7 +292,8 @@ def _take_rows(record: ScanRecord, file: ListedFile) -> tuple[ScanRecord, Listin
             plants[box] = msgspec.structs.replace(plant, file=first.file)
     return msgspec.structs.replace(
         record,
-        place=file.place,
+        place=file.place if is_there else record.place,
+        listed_at="" if is_there else file.place,
         repeat=file.repeat,
         stamp=file.stamp if has_scan else record.stamp,
         other_stamp=None if has_scan else file.stamp or record.other_stamp,

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from phenojax import io
 from phenojax.errors import InputError
@@ -129,11 +130,16 @@ class CloudFile(Struct, frozen=True, omit_defaults=True):
     stamp: Stamp | None  # None for one that has yet to be looked at
     written: str = ""  # the array of the labels that a run wrote into it
     labels: str = ""  # and of those that it has now
+    class_fields: tuple[str, ...] = ()  # arrays of its `ClassFields`, once the user has saved it
     shows_edits: bool = False  # whether `written` had a person's labels already
     saved: bool = False  # by the user, so it is never overwritten or moved
     whole: bool = True  # whether it has all the scan's points, in place, and labels in `class`
     problem: str = ""  # why it could not be used at all
     remark: Notice | None = None  # about how it was used
+
+    @property
+    def arrays(self) -> tuple[str, ...]:
+        return self.written, self.labels, *self.class_fields
 
 
 class ScanRecord(Struct, omit_defaults=True):
@@ -142,6 +148,7 @@ class ScanRecord(Struct, omit_defaults=True):
     place: str  # where its file was last seen
     stamp: Stamp | None  # of the file that `points` came from
     repeat: int = 0  # which listing of that file it is
+    listed_at: str = ""  # where a sheet that has moved looks for the file, which is gone
     other_stamp: Stamp | None = None  # of other bytes that lie at `place` now
     points: str = ""  # the array of its points, which outlives the file
     plants: list[Plant] = []
@@ -153,6 +160,24 @@ class ScanRecord(Struct, omit_defaults=True):
     def corrections(self) -> list[Correction]:
         return [plant.correction for plant in self.plants if plant.correction] + self.spare
 
+    @property
+    def is_personal(self) -> bool:
+        """Whether it holds something that no run could make again."""
+        saved = any(file.saved for file in self.clouds.values())
+        return bool(saved or self.corrections or any(plant.notes for plant in self.plants))
+
+    def with_cloud_renamed(self, old: str, new: str) -> ScanRecord:
+        def moved(owner: Any) -> Any:
+            return replace(owner, cloud=new) if owner and owner.cloud == old else owner
+
+        return replace(
+            self,
+            plants=[replace(moved(p), correction=moved(p.correction)) for p in self.plants],
+            clouds={new if name == old else name: file for name, file in self.clouds.items()},
+            spare=list(map(moved, self.spare)),
+            moving_to="",
+        )
+
     def is_users(self, cloud: str) -> bool:
         """Whether the file must stay as it is."""
         return self.clouds[cloud].saved or any(each.cloud == cloud for each in self.corrections)
@@ -160,7 +185,7 @@ class ScanRecord(Struct, omit_defaults=True):
     def arrays(self) -> set[str]:
         named = [self.points, *(each.labels for each in self.plants)]
         named += [each.labels for each in self.corrections]
-        named += [array for file in self.clouds.values() for array in (file.written, file.labels)]
+        named += [array for file in self.clouds.values() for array in file.arrays]
         return set(named) - {""}
 
     def numbers(self) -> list[int]:

@@ -8,10 +8,14 @@ import numpy as np
 
 from phenojax import io
 from phenojax.errors import InputError
-from phenojax.store.cloud_files import read_saved, set_class_fields, without_our_fields
-from phenojax.store.edits import cause_of, first_correction
+from phenojax.io.classes import BACKGROUND
+from phenojax.store.cloud_files import set_class_fields, without_our_fields
+from phenojax.store.edits import first_correction, look_at
 from phenojax.store.open_scan import OpenScan
-from phenojax.store.records import Damaged, ScanRecord
+from phenojax.store.records import Damaged, Notice, ScanRecord
+from phenojax.store.same_points import rows_among
+
+_UNCHECKED = "its scan is gone, so its own coordinates are measured. They must not have been moved"
 
 
 def load_arrays(scan: OpenScan) -> None:
@@ -47,8 +51,10 @@ def _forget(record: ScanRecord, arrays: set[str]) -> None:
             plant.correction = msgspec.structs.replace(plant.correction, labels="")
     record.spare = [each for each in record.spare if each.labels not in arrays]
     for name, file in record.clouds.items():
-        if {file.written, file.labels} & arrays:
-            record.clouds[name] = msgspec.structs.replace(file, written="", labels="")
+        if arrays.intersection(file.arrays):
+            record.clouds[name] = msgspec.structs.replace(
+                file, written="", labels="", class_fields=()
+            )
 
 
 def _restore_points(scan: OpenScan, clouds: list[str]) -> None:
@@ -58,12 +64,13 @@ def _restore_points(scan: OpenScan, clouds: list[str]) -> None:
         return scan.record.clouds[name].saved or scan.task.was_saved(name)
 
     cloud = scan.file_or_none() if scan.task.has_scan else None
-    measured = [name for name in clouds if is_saved(name) and not scan.task.was_saved(name)]
-    for name in measured if cloud is not None and scan.record.corrections else ():
-        try:
-            read_saved(scan.task.paths.cloud(name), scan.file(), None)
-        except InputError:  # the release that wrote it read other points from the scan
-            cloud = None
+    for name in filter(is_saved, clouds):
+        # An earlier release read points, such as withheld ones, that the scan no longer gives.
+        with suppress(InputError):
+            points = io.read(scan.task.paths.cloud(name)).finite().points
+            if cloud is not None and len(points) > len(cloud) and not scan.task.was_saved(name):
+                rows_among(points, cloud.points)
+                cloud = None
     for name in sorted(clouds, key=is_saved):
         if cloud is None:
             with suppress(InputError):
@@ -73,6 +80,8 @@ def _restore_points(scan: OpenScan, clouds: list[str]) -> None:
                     edits = set_class_fields(cloud)
                     fields = {key: v for key, v in cloud.fields.items() if key not in edits}
                     cloud = replace(cloud, fields=fields)
+                    if not scan.task.has_scan:
+                        scan.warnings.append(f"clouds/{name}.ply: {_UNCHECKED}")
     if cloud is not None and len(cloud):
         scan.record.points = scan.arrays.save_points(cloud)
         scan.stored = scan.arrays.points(scan.record.points)
@@ -91,41 +100,55 @@ def _as_a_scan(scan: OpenScan, cloud: io.Cloud) -> io.Cloud:
 
 def _restore_labels(scan: OpenScan, name: str) -> None:
     """With nothing to compare the file with, all labels of a saved one are the user's."""
-    assert scan.stored is not None
-    file, stamp = scan.record.clouds[name], scan.task.clouds[name]
+    file = scan.record.clouds[name]
     plants = [plant for plant in scan.record.plants if plant.cloud == name]
     is_new = scan.task.was_saved(name) or bool(file.problem)
-    if not file.labels:
-        try:
-            saved = read_saved(scan.task.paths.cloud(name), scan.stored, None)
-        except InputError as error:
-            problem = cause_of(scan, name, error)
-            scan.update_cloud(name, stamp=stamp, saved=True, problem=problem)
-            return
-        # Points that a measured file lacks were measured as absent.
-        labels = saved.labels if is_new else saved.labels.on_background()
-        boxes = np.logical_or.reduce(
-            [scan.inside(each.measured_box) for each in scan.record.plants]
-        )
-        scan.update_cloud(
-            name,
-            stamp=stamp,
-            written=scan.arrays.save_labels(saved.written),
-            labels=scan.arrays.save_labels(labels.only(boxes)),
-            shows_edits=file.shows_edits or file.saved or is_new,
-            saved=file.saved or is_new,
-            whole=saved.in_place and saved.from_class_field and bool(saved.labels.covered.all()),
-            problem="",
-        )
-        for plant in plants if is_new else ():
-            plant.labels, correction = "", plant.correction or first_correction(scan, plant, name)
-            plant.correction = msgspec.structs.replace(correction, edited=True, labels="")
+    if not file.labels and not _restore_file(scan, name, is_new):
+        return
     shown = scan.labels(scan.record.clouds[name].labels)
     for plant in plants:
+        inside = scan.inside(plant.measured_box)
+        if is_new and not file.labels:
+            plant.labels, correction = "", plant.correction or first_correction(scan, plant, name)
+            plant.correction = msgspec.structs.replace(correction, edited=True, labels="")
         if not plant.labels:
-            plant.labels = scan.arrays.save_labels(shown.only(scan.inside(plant.measured_box)))
-        if (bare := plant.correction) and not bare.labels:
-            plant.correction = msgspec.structs.replace(bare, labels=plant.labels)
-            if plant.result and plant.result.correction == bare.version and not is_new:
-                version = plant.correction.version
-                plant.result = msgspec.structs.replace(plant.result, correction=version)
+            plant.labels = scan.arrays.save_labels(shown.only(inside))
+        if not (bare := plant.correction) or bare.labels:
+            continue
+        plant.correction = msgspec.structs.replace(bare, labels=plant.labels)
+        living = shown.covered & (shown.classes != BACKGROUND)
+        if living.any() and not living[inside].any():  # format 1 had given it another's crop box
+            array = scan.arrays.save_labels(shown.only(living))
+            scan.record.spare.append(msgspec.structs.replace(bare, labels=array))
+            plant.correction = None
+        elif plant.result and plant.result.correction == bare.version and not is_new:
+            version = plant.correction.version
+            plant.result = msgspec.structs.replace(plant.result, correction=version)
+
+
+def _restore_file(scan: OpenScan, name: str, is_new: bool) -> bool:
+    """`is_new` says that it was never measured as it is now. False if it cannot be used."""
+    file = scan.record.clouds[name]
+    if not (saved := look_at(scan, name, None)):
+        return False
+    labels, remark = saved.labels, None
+    if lacking := int(np.count_nonzero(~labels.covered)):
+        fate = "labelled as usual" if is_new else "left out of the plant"
+        remark = Notice(
+            "", f"clouds/{name}.ply: it lacks {lacking} of the scan's points, which are {fate}"
+        )
+        labels = labels if is_new else labels.on_background()
+    decided = labels.covered & (labels.classes != BACKGROUND)
+    for plant in scan.record.plants:
+        decided |= scan.inside(plant.measured_box)
+    array = scan.arrays.save_labels(labels.only(decided))
+    scan.update_cloud(
+        name,
+        written=array,
+        labels=array,
+        shows_edits=file.shows_edits or file.saved or is_new,
+        saved=file.saved or is_new,
+        whole=saved.in_place and saved.from_class_field and not (is_new and lacking),
+        remark=remark,
+    )
+    return True

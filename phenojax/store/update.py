@@ -15,7 +15,7 @@ from phenojax.errors import InputError
 from phenojax.io.classes import BACKGROUND
 from phenojax.io.stamps import stamp_of
 from phenojax.store.cloud_files import labelled_cloud, with_fields_of
-from phenojax.store.crop_boxes import follow_crop_boxes
+from phenojax.store.crop_boxes import follow_crop_boxes, give_out_spare
 from phenojax.store.edits import named_classes, take_in, withdraw_deleted
 from phenojax.store.labels import PointLabels, compose
 from phenojax.store.open_scan import OpenScan, Reader
@@ -71,6 +71,7 @@ class ScanUpdate:
             if (review := plant.correction) and not (review.labels or review.edited):
                 plant.correction = msgspec.structs.replace(review, labels=plant.labels)
         follow_crop_boxes(scan)
+        give_out_spare(scan)
         stale = list(filter(task.is_stale, record.plants))
         if not record.corrections and (task.has_other_bytes or (stale and task.has_scan)):
             self._starts_anew = task.has_other_bytes or not _same_points(
@@ -143,9 +144,14 @@ class ScanUpdate:
             for name, file in record.clouds.items()
             if not (file.saved and file.stamp)
         }
-        for plant in record.plants:
-            if all(plant is not other for other in self._measured):
-                plant.labels = plant.cloud = ""
+        measured = {plant.box for plant in self._measured}
+        for plant in (plant for plant in record.plants if plant.box not in measured):
+            plant.labels = plant.cloud = ""
+            if not self._task.is_listed(plant):
+                record.plants = [each for each in record.plants if each is not plant]
+                scan.warnings.append(
+                    f"{plant.file}: an earlier row goes: its box does not fit the new scan"
+                )
 
     def _refresh_points(self) -> None:
         """The same bytes give other labels if the sheet names other fields for them."""
@@ -165,7 +171,7 @@ class ScanUpdate:
         lost = [name for name, file in self._record.clouds.items() if file.stamp is None]
         for name in lost:
             plants = [plant for plant in self._record.plants if plant.labels]
-            guess = scan.arrays.save_labels(compose([scan.labels(p.labels) for p in plants])[0])
+            guess = scan.arrays.save_labels(compose(scan.labels(p.labels) for p in plants)[0])
             scan.update_cloud(name, written=guess, labels=guess)
             take_in(scan, name, compared_with_guess=True)
         return bool(lost)
@@ -173,7 +179,7 @@ class ScanUpdate:
     def _show(self, plants: list[Plant]) -> tuple[Path | None, str]:
         """Points the plants at one cloud that shows their labels; at a new one if none does."""
         scan, record = self._scan, self._record
-        labels, owner = compose([scan.labels(plant.labels) for plant in plants])
+        labels, owner = compose(scan.labels(plant.labels) for plant in plants)
         shown_by = {plant.cloud for plant in plants}
         name, draft = "", None
         for each, file in record.clouds.items():

@@ -16,7 +16,7 @@ from phenojax.io.stamps import Stamp, stamp_of, stat_of
 from phenojax.store import commits, format_1
 from phenojax.store.arrays import array_file
 from phenojax.store.cloud_sheet import Typed, typed_cells
-from phenojax.store.folder import RowKey, Store, listed, with_cloud_renamed
+from phenojax.store.folder import RowKey, Store, listed
 from phenojax.store.names import Names, fits, folded, stem_of
 from phenojax.store.paths import CLOUD_SHEET, OUTPUTS
 from phenojax.store.planning import Plan
@@ -24,7 +24,7 @@ from phenojax.store.records import CloudFile, Row, ScanRecord, encode_record, re
 from phenojax.store.tasks import Task, same_bytes
 from phenojax.store.update import Outcome, failed_outcome
 
-_OUR_FILE = re.compile(r"[0-9a-f]{32}\.npz|[0-9a-f]{16}\.js|\.[0-9a-f]{32}\.partial")
+_OUR_FILE = re.compile(r"[0-9a-f]{32}\.npz|[0-9a-f]{16}\.js|\.[0-9a-f]{32}\.partial|.*\.backup")
 
 
 @contextmanager
@@ -42,6 +42,9 @@ class Writer:
         self._new = plan.listings.keys() - store.records.keys()
         for path in store.unsettled:
             commits.settle(path)
+        for name in store.from_backup:
+            with io.atomic_write(self._paths.record(name)) as stream:
+                stream.write(self._paths.backup(name).read_bytes())
         shutil.rmtree(self._paths.drafts, ignore_errors=True)
         store.index.group_by = group_by
         self._write_index()
@@ -116,8 +119,12 @@ class Writer:
         self, name: str, record: ScanRecord, organs: Mapping[str, list[Row]] = {}
     ) -> ScanRecord:
         content = self._encoded(name, record, organs)
-        with io.atomic_write(self._paths.record(name)) as stream:
-            stream.write(content)
+        backup = self._paths.backup(name)
+        if not record.is_personal and backup.exists():
+            backup.unlink()
+        for path in (*[backup] * record.is_personal, self._paths.record(name)):
+            with io.atomic_write(path) as stream:
+                stream.write(content)
         self.store.records[name] = record
         return record
 
@@ -174,7 +181,9 @@ class Writer:
 
     def _drop(self, name: str) -> None:
         record = self.store.records[name]
-        if not record.corrections and all(self._delete(*each) for each in record.clouds.items()):
+        if record.corrections and any(self._paths.cloud(each).exists() for each in record.clouds):
+            return  # it was marked as reviewed during the run
+        if all(self._delete(*each) for each in record.clouds.items()):
             self._paths.record(name).unlink()
             del self.store.records[name]
 
@@ -190,14 +199,16 @@ class Writer:
         ]
         if not misnamed and not self.plan.dropped:
             return
-        files = (Path(file).stem for file in listed(self._paths.clouds))
-        clouds = (cloud for record in records.values() for cloud in record.clouds)
-        names = Names([*records, *self.store.damaged, *clouds, *files], stems.values())
+        clouds = {folded(cloud) for record in records.values() for cloud in record.clouds}
+        others = {folded(Path(file).stem) for file in listed(self._paths.clouds)} - clouds
+        names = Names([*records, *self.store.damaged, *clouds, *others], stems.values())
         renamed = {name: name for name in stems}
 
         def move(name: str, stem: str) -> None:
-            for each in (renamed[name], *records[renamed[name]].clouds):
-                names.release(each)
+            own = records[renamed[name]].clouds
+            for each in (renamed[name], *own):
+                if folded(each) not in others:
+                    names.release(each)
             self._rename(renamed[name], new := names.take(stem))
             renamed[name] = new
 
@@ -232,13 +243,18 @@ class Writer:
     def _rename(self, name: str, new: str) -> None:
         record = self.store.records[name]
         for cloud in record.clouds.keys() - {new}:
+            if self._paths.cloud(new).exists() and folded(new) != folded(cloud):
+                raise InputError(f"clouds/{new}.ply: it was saved during the run. Run again")
             if self._paths.cloud(cloud).exists():
                 self._write(name, msgspec.structs.replace(record, moving_to=new))
                 self._paths.cloud(cloud).replace(self._paths.cloud(new))
-            self.store.records[name] = with_cloud_renamed(record, new)
+            self.store.records[name] = record.with_cloud_renamed(cloud, new)
             self._restamp(name, new)
+        self._paths.backup(name).unlink(missing_ok=True)
         self._paths.record(name).replace(self._paths.record(new))
         self.store.records[new] = self.store.records.pop(name)
+        if record.is_personal:
+            self._write(new, self.store.records[new])
 
     def _write_index(self) -> None:
         """Earlier rows keep their places; those of this run fill theirs in the order given."""
@@ -260,7 +276,7 @@ class Writer:
         """Not while a damaged record may name some, since a backup may bring it back."""
         if set(self.store.damaged) - self.store.records.keys():
             return
-        named = set()
+        named = {self._paths.backup(name).name for name in self.store.records}
         for record in self.store.records.values():
             named |= set(map(array_file, record.arrays()))
             named |= {self._paths.preview(p.result.id).name for p in record.plants if p.result}

@@ -53,7 +53,7 @@ def test_every_result_correction_and_note_is_kept(tmp_path, command, listed):
     assert after.pop("edited_since")["leaf_area_mm2"] != before.pop("edited_since")["leaf_area_mm2"]
     assert list(after.items()) == list(before.items())
     assert {row["plant"] for row in rows if "corrected" in flags(row)} == CORRECTED
-    assert not any(row["message"] for row in rows if row["plant"] != "broken")
+    assert {row["plant"] for row in rows if row["message"]} == {"broken", "corrected"}
 
     def kinds(table):
         return [(row["file"], row["organ"]) for row in table if row["file"] != "edited_since.ply"]
