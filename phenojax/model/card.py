@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from phenojax import __version__
 from phenojax.errors import ModelError
@@ -15,7 +15,9 @@ from phenojax.grouping.edges import EdgeGrouping
 from phenojax.io.classes import ClassTable
 from phenojax.model.bundled import BUNDLED, CARD, export_folder
 
-FORMAT_VERSION = 2  # the second added `pods/`
+FORMAT_VERSION = 3  # the second added `pods/`; the third named the layers
+# A model that is saved again, by another release, keeps its digest: {the new card's: the first}.
+SAME_AS = "same_as"
 
 
 @dataclass(frozen=True)
@@ -53,16 +55,27 @@ class Card:
         """The classes that predictions hold."""
         return {output.id: output.names for output in self.classes if self.heads.labels_points}
 
-    def to_json(self, weights_digest: str) -> str:
-        entries = asdict(self) | {"weights_digest": weights_digest}
-        return json.dumps(entries, indent=2, allow_nan=False) + "\n"
 
-    def digest(self, weights_digest: str) -> str:
-        return hashlib.sha256(self.to_json(weights_digest).encode()).hexdigest()
+class StoredCard(NamedTuple):
+    card: Card
+    digest: str  # of the whole model
+    weights_digest: str  # what its weights and nested models must hash to
+
+
+def card_digest(entries: dict[str, Any]) -> str:
+    """Of what a card's file holds, laid out as it was written, whatever its line ends are now."""
+    own = {key: value for key, value in entries.items() if key != SAME_AS}
+    text = json.dumps(own, indent=2, allow_nan=False) + "\n"
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    return entries.get(SAME_AS, {}).get(digest, digest)
 
 
 def read_card(model: str | Path) -> tuple[Card, str]:
     """A bundled model's or an export's card, and the digest that the whole model must have."""
+    return read_stored_card(model)[:2]
+
+
+def read_stored_card(model: str | Path) -> StoredCard:
     path = export_folder(model)
     if not (path / CARD).is_file():
         bundled = f"there is no such folder, and the bundled models are {', '.join(BUNDLED)}"
@@ -73,12 +86,12 @@ def read_card(model: str | Path) -> tuple[Card, str]:
         entries = json.loads((path / CARD).read_bytes())
         if entries["format_version"] > FORMAT_VERSION:
             raise ValueError(f"its format {entries['format_version']} needs a newer phenojax")
-        weights_digest = entries.pop("weights_digest")
+        digest, weights_digest = card_digest(entries), entries.pop("weights_digest")
+        entries.pop(SAME_AS, None)
         classes = (each | {"names": tuple(each["names"])} for each in entries["classes"])
         entries["classes"] = tuple(OutputClass(**each) for each in classes)
         for key, kind in (("heads", Heads), ("sampling", Sampling), ("grouping", EdgeGrouping)):
             entries[key] = kind(**entries[key])
-        card = Card(**entries)
-        return card, card.digest(weights_digest)
-    except (ValueError, KeyError, TypeError) as error:
+        return StoredCard(Card(**entries), digest, weights_digest)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise ModelError(f"{path / CARD}: not a usable model card: {error}") from error

@@ -1,71 +1,105 @@
-"""An export folder: `card.json` and an Orbax checkpoint of the weights.
+"""An export folder: `card.json`, and an Orbax checkpoint of the weights.
 
 A model that takes its growth period from a classifier holds that one's export in `period/`, and
 one that redraws pods from close-ups holds that network's in `pods/`.
 """
 
+import json
 import shutil
 from pathlib import Path
 
-import jax
-import numpy as np
-import orbax.checkpoint as ocp
+from flax.traverse_util import unflatten_dict
 
 from phenojax.errors import InputError, ModelError
+from phenojax.model.arrays import Arrays, arrays_digest, unnamed_digest
 from phenojax.model.bundled import CARD, export_folder
-from phenojax.model.card import read_card
-from phenojax.model.predict import Model
+from phenojax.model.card import StoredCard, read_stored_card
+from phenojax.model.layer_names import with_named_layers
+from phenojax.model.predict import KNOWN_PLANTS, PERIOD_MODEL, POD_MODEL, Model
+from phenojax.model.storage import DamagedError, read_arrays, write_arrays
+from phenojax.model.swap import replacing, whole_version
 
 WEIGHTS = "weights"
-PERIOD_MODEL, POD_MODEL = "period", "pods"
-_KNOWN = "known_plants"  # stored beside the network's collections
+_FIRST_NAMED = 3  # the first format with named layers
 
 
 def save_model(model: Model, folder: str | Path) -> None:
-    """Writes beside the folder and then swaps, so an export is never half written."""
-    folder = Path(folder).resolve()
-    if folder.exists() and any(folder.iterdir()) and not (folder / CARD).exists():
-        raise InputError(f"{folder}: holds files that are not an export; they would be replaced")
-    draft = folder.with_name(f".{folder.name}.draft")
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir(parents=True)
-    # Host arrays carry no device layout, so the export opens on any machine.
-    arrays = model.weights | ({} if model.known is None else {_KNOWN: model.known})
-    _checkpointer().save(draft / WEIGHTS, jax.tree.map(np.asarray, arrays))
-    for marker in draft.rglob("commit_success.txt"):
-        marker.write_bytes(b"")  # Orbax notes the folder's full path, and exports get passed on
-    for name, helper in ((PERIOD_MODEL, model.period_model), (POD_MODEL, model.pod_model)):
-        if helper:
-            save_model(helper, draft / name)
-    (draft / CARD).write_text(model.card.to_json(model.weights_digest()), encoding="utf-8")
-    shutil.rmtree(folder, ignore_errors=True)
-    draft.rename(folder)
+    """Writes beside the folder, loads that back, and only then swaps it in."""
+    folder = Path(folder)
+    try:
+        earlier = whole_version(folder)
+        held = list(earlier.iterdir()) if earlier.exists() else []
+        if held and not (earlier / CARD).exists():
+            raise InputError(
+                f"{folder}: holds files that are not an export; they would be replaced"
+            )
+        with replacing(folder) as draft:
+            _write(model, draft)
+            _check_written(model, draft, folder)
+            for path in held:
+                if path.name not in (CARD, WEIGHTS, PERIOD_MODEL, POD_MODEL):  # the user's own
+                    _copy(path, draft / path.name)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write the export: {error}") from error
 
 
 def load_model(folder: str | Path) -> Model:
     """Open a bundled model by its name, or the export folder that training wrote."""
-    path, (card, digest) = export_folder(folder), read_card(folder)
-    try:
-        weights = _checkpointer().restore((path / WEIGHTS).resolve())
-    except Exception as error:  # Orbax and TensorStore raise many kinds, bare Exception included
-        raise ModelError(f"{path / WEIGHTS}: the weights are missing or damaged") from error
-    period_model, pod_model = (
-        load_model(path / name) if (path / name).exists() else None
+    path, stored = export_folder(folder), read_stored_card(folder)
+    nested = {
+        name: load_model(path / name)
         for name in (PERIOD_MODEL, POD_MODEL)
-    )
-    known = weights.pop(_KNOWN, None)
-    model = Model(card, weights, period_model, known, pod_model)
-    if model.digest() != digest:
-        raise ModelError(f"{path}: its weights are not those that its {CARD} was written for")
+        if (path / name).exists()
+    }
+    arrays = _checked_arrays(path, stored, {name: each.digest() for name, each in nested.items()})
+    known = arrays.pop(KNOWN_PLANTS, None)
+    weights = unflatten_dict(arrays, sep="/")
+    model = Model(stored.card, weights, nested.get(PERIOD_MODEL), known, nested.get(POD_MODEL))
+    model.keep_digest(stored.digest)
     return model
 
 
-def this_host_alone() -> ocp.options.MultiprocessingOptions:
-    """Every host has whole arrays, so none need wait for another to read or write."""
-    host = jax.process_index()
-    return ocp.options.MultiprocessingOptions(host, {host}, f"host_{host}")
+def _write(model: Model, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    write_arrays(folder / WEIGHTS, model.arrays())
+    for name, nested in model.nested().items():
+        _write(nested, folder / name)
+    text = json.dumps(model.card_entries(), indent=2, allow_nan=False)
+    (folder / CARD).write_bytes(f"{text}\n".encode())
 
 
-def _checkpointer() -> ocp.Checkpointer:
-    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=this_host_alone())
-    return ocp.Checkpointer(handler, multiprocessing_options=this_host_alone())
+def _copy(path: Path, target: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.copytree(path, target, symlinks=True)
+    else:
+        shutil.copy2(path, target, follow_symlinks=False)
+
+
+def _check_written(model: Model, draft: Path, folder: Path) -> None:
+    failure = f"{folder}: not written, since the new export did not load back"
+    try:
+        loaded = load_model(draft)
+    except ModelError as error:
+        raise ModelError(f"{failure}: {error}") from error
+    if loaded.digest() != model.digest():
+        raise ModelError(f"{failure} as the same model")
+
+
+def _checked_arrays(path: Path, stored: StoredCard, nested: dict[str, str]) -> Arrays:
+    named = stored.card.format_version >= _FIRST_NAMED
+    try:
+        arrays = read_arrays(path / WEIGHTS)
+    except OSError as error:
+        raise ModelError(f"{path / WEIGHTS}: cannot read it: {error}") from error
+    except DamagedError as error:
+        raise ModelError(f"{path / WEIGHTS}: the weights are missing or damaged") from error
+    found = arrays_digest(arrays, nested) if named else unnamed_digest(arrays, nested.values())
+    if found != stored.weights_digest:
+        raise ModelError(
+            f"{path}: its weights are not those that its {CARD} was written for, "
+            f"or its {PERIOD_MODEL}/ or {POD_MODEL}/ is missing or has changed"
+        )
+    try:
+        return arrays if named else with_named_layers(arrays, stored.card.architecture)
+    except (LookupError, TypeError) as error:
+        raise ModelError(f"{path}: its weights are not of the network in its {CARD}") from error

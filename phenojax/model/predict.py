@@ -4,24 +4,29 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-import hashlib
+from numbers import Real
 from typing import Any
 
 import jax
 import numpy as np
 from jaxtyping import Float
 
+from phenojax.errors import InputError
 from phenojax.grouping.choices import check_grouping
 from phenojax.io import UNLABELLED
 from phenojax.io.labels import Labels
+from phenojax.model.arrays import Arrays, arrays_digest, named_arrays
 from phenojax.model.borders import label_sources
-from phenojax.model.card import Card
+from phenojax.model.card import FORMAT_VERSION, SAME_AS, Card, card_digest
 from phenojax.model.familiarity import strangeness
 from phenojax.model.inputs import period_code
 from phenojax.model.organs import label_support
 from phenojax.model.pod_borders import redrawn_pods
 from phenojax.model.votes import Ballot, compiled_forward, hold_vote
-from phenojax.nn import Segmenter, build_backbone
+from phenojax.nn import PERIODS, Segmenter, build_backbone
+
+PERIOD_MODEL, POD_MODEL = "period", "pods"
+KNOWN_PLANTS = "known_plants"  # stored beside the network's collections
 
 
 class Model:
@@ -47,6 +52,7 @@ class Model:
             card.heads.period,
         )
         self._forward = compiled_forward(self.network)
+        self._same_as: dict[str, str] = {}
 
     def replace(self, card: Card, weights: Any) -> Model:
         """The same compiled network with other weights, or other voting and grouping settings."""
@@ -59,17 +65,31 @@ class Model:
         sampling = dataclasses.replace(self.card.sampling, samples=samples, turns=turns)
         return self.replace(dataclasses.replace(self.card, sampling=sampling), self.weights)
 
-    def digest(self) -> str:
-        """Identifies the weights and the card."""
-        return self.card.digest(self.weights_digest())
+    def nested(self) -> dict[str, Model]:
+        """The models that it holds, by their folders in an export."""
+        models = {PERIOD_MODEL: self.period_model, POD_MODEL: self.pod_model}
+        return {name: model for name, model in models.items() if model}
 
-    def weights_digest(self) -> str:
-        digest = hashlib.sha256()
-        for weights in jax.tree.leaves((self.weights, self.known)):
-            digest.update(np.asarray(weights).tobytes())
-        for helper in filter(None, (self.period_model, self.pod_model)):
-            digest.update(helper.digest().encode())
-        return digest.hexdigest()
+    def arrays(self) -> Arrays:
+        return named_arrays(self.weights) | named_arrays({KNOWN_PLANTS: self.known})
+
+    def card_entries(self) -> dict[str, Any]:
+        """What `card.json` holds in its export."""
+        nested = {name: model.digest() for name, model in self.nested().items()}
+        entries = dataclasses.asdict(self.card) | {"format_version": FORMAT_VERSION}
+        entries["weights_digest"] = arrays_digest(self.arrays(), nested)
+        unchanged = card_digest(entries) in self._same_as
+        return entries | {SAME_AS: self._same_as} if unchanged else entries
+
+    def digest(self) -> str:
+        """Identifies the weights, the card and the nested models."""
+        return card_digest(self.card_entries())
+
+    def keep_digest(self, digest: str) -> None:
+        """Until it is changed, it has the digest of the export that it came from."""
+        self._same_as = {}
+        if (own := self.digest()) != digest:
+            self._same_as = {own: digest}
 
     def predict(
         self,
@@ -86,6 +106,7 @@ class Model:
             grouping: A method from `GROUPINGS`, if not the card's. `learned` uses the organ head,
                 and geometry for classes whose organs training never showed.
         """
+        points, period = _checked_points(points), _checked_period(period)
         method = grouping or self.card.grouping_method
         check_grouping(method)
         told = period_code(period)
@@ -119,3 +140,26 @@ class Model:
             lambda inputs: self._forward(self.weights, inputs),
             told,
         )
+
+
+def _checked_points(given: Any) -> Float[np.ndarray, "points 3"]:
+    wanted = "points: give an N x 3 array of x, y and z"
+    try:
+        points = np.asarray(given).astype(float, casting="same_kind", copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{wanted}; this {type(given).__name__} is no array of numbers") from error
+    if points.ndim != 2 or points.shape[1] != 3:
+        raise InputError(f"{wanted}, and no other columns; this one's shape is {points.shape}")
+    if not np.isfinite(points).all():
+        count = (~np.isfinite(points)).any(1).sum()
+        raise InputError(f"points: {count} of them are NaN or infinite; leave those out")
+    return points
+
+
+def _checked_period(period: Any) -> int | None:
+    if period is None:
+        return None
+    periods = range(1, PERIODS + 1)
+    if isinstance(period, bool) or not isinstance(period, Real) or period not in periods:
+        raise InputError(f"period: give a whole number from 1 to {PERIODS} or None, not {period!r}")
+    return int(float(period))

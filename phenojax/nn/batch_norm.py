@@ -40,10 +40,10 @@ class NormAffine(nn.Module):
 
 
 def batch_norm(
-    x: Float[Array, "batch points *rest"], mask: Bool[Array, "batch points"]
+    x: Float[Array, "batch points *rest"], mask: Bool[Array, "batch points"], name: str
 ) -> Float[Array, "batch points *rest"]:
     """For use inside a compact module."""
-    gain, shift = NormAffine(x.shape[-1])(lambda: masked_moments(x, mask))
+    gain, shift = NormAffine(x.shape[-1], name=name)(lambda: masked_moments(x, mask))
     return x * gain + shift
 
 
@@ -70,6 +70,7 @@ class SharedMLP(nn.Module):
     def __call__(
         self, x: Float[Array, "batch points *rest"], mask: Bool[Array, "batch points"]
     ) -> Float[Array, "batch points *rest"]:
-        for width in self.widths:
-            x = self.activation(batch_norm(Pointwise(width, use_bias=False)(x), mask))
+        for layer, width in enumerate(self.widths):
+            x = Pointwise(width, use_bias=False, name=f"linear_{layer}")(x)
+            x = self.activation(batch_norm(x, mask, f"norm_{layer}"))
         return x

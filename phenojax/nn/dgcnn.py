@@ -43,8 +43,8 @@ class ResidualBlock(nn.Module):
     def __call__(
         self, x: Float[Array, "batch points channels"], mask: Bool[Array, "batch points"]
     ) -> Float[Array, "batch points channels"]:
-        plain = batch_norm(Pointwise(x.shape[-1], use_bias=False)(x), mask)
-        return leaky(SharedMLP(x.shape[-1:], leaky)(x, mask) + plain)
+        plain = batch_norm(Pointwise(x.shape[-1], use_bias=False, name="linear")(x), mask, "norm")
+        return leaky(SharedMLP(x.shape[-1:], leaky, name="mlp")(x, mask) + plain)
 
 
 class DGCNN(PaperBackbone):
@@ -69,17 +69,19 @@ class DGCNN(PaperBackbone):
         for stage, widths in enumerate([(64, 64), (64, 64), (64,)]):
             if stage:
                 neighbours = ops.feature_knn(x, mask, self.neighbours)
-            x = EdgeConv(self.wide(*widths))(x, neighbours, mask)
+            x = EdgeConv(self.wide(*widths), name=f"edge_conv_{stage}")(x, neighbours, mask)
             if self.residual and stage < 2:
-                x = ResidualBlock()(x, mask)
+                x = ResidualBlock(name=f"residual_{stage}")(x, mask)
             stages.append(x)
         x = jnp.concatenate(stages, -1)
         pooled, fused, last, slot = self.wide(1024, 512, 256, 16)
-        cloud = GlobalPool(pooled, leaky)(x, mask)
+        cloud = GlobalPool(pooled, leaky, name="global_pool")(x, mask)
         # It starts at zero and stays there unless the data has periods, so none is ever needed.
-        told = Pointwise(slot, use_bias=False, kernel_init=nn.initializers.zeros)(period[:, None])
-        x = FuseGlobal(fused, leaky)(x, jnp.concatenate([cloud, told], -1), mask)
-        return Features(self.dropout(SharedMLP((last,), leaky)(x, mask), 0.3), cloud)
+        code = Pointwise(slot, use_bias=False, kernel_init=nn.initializers.zeros, name="period")
+        told = code(period[:, None])
+        x = FuseGlobal(fused, leaky, name="fuse")(x, jnp.concatenate([cloud, told], -1), mask)
+        x = SharedMLP((last,), leaky, name="output")(x, mask)
+        return Features(self.dropout(x, 0.3), cloud)
 
 
 class ResDGCNN(DGCNN):

@@ -48,7 +48,8 @@ class EdgeBlock(nn.Module):
         neighbours: Int[Array, "batch points k"],
     ) -> Float[Array, "batch points channels"]:
         width = x.shape[-1]
-        h = Pointwise(width, use_bias=False)(normalize(x)) + PositionCode(width)(position)
+        h = Pointwise(width, use_bias=False, name="edge")(normalize(x))
+        h += PositionCode(width, name="position")(position)
         x = x + 0.5 * (ops.gather_max(h, neighbours) - h)
-        hidden = nn.relu(Pointwise(self.expansion * width)(normalize(x)))
-        return x + Pointwise(width, use_bias=False, kernel_init=_SMALL)(hidden)
+        hidden = nn.relu(Pointwise(self.expansion * width, name="expand")(normalize(x)))
+        return x + Pointwise(width, use_bias=False, kernel_init=_SMALL, name="project")(hidden)

@@ -36,8 +36,8 @@ class OrganHead(nn.Module):
         shape: LocalShape,
         edges: Int[Array, "batch points k"],
     ) -> OrganOutputs:
-        hidden = nn.relu(Pointwise(_HIDDEN_WIDTH)(features))
-        raw = Pointwise(4 + EMBEDDING_WIDTH + _EDGE_WIDTH)(hidden)
+        hidden = nn.relu(Pointwise(_HIDDEN_WIDTH, name="hidden")(features))
+        raw = Pointwise(4 + EMBEDDING_WIDTH + _EDGE_WIDTH, name="output")(hidden)
         direction, size, embedding, code = jnp.split(raw, [3, 4, 4 + EMBEDDING_WIDTH], -1)
         log_radius = jnp.clip(0.5 * size + 1, -1, 5)  # in spacings
         offset = 0.5 * direction * jax.lax.stop_gradient(jnp.exp(log_radius))
@@ -49,7 +49,7 @@ class OrganHead(nn.Module):
         logits = (jnp.abs(other - code[:, :, None]) * apart).sum(-1)
         cues = _edge_cues(shape, edges, *shift)
         # Each point decides how much each cue counts where it lies.
-        trust = Pointwise(len(cues) + 1, kernel_init=nn.initializers.zeros)(hidden)
+        trust = Pointwise(len(cues) + 1, kernel_init=nn.initializers.zeros, name="trust")(hidden)
         logits += 2 + trust[..., -1:]
         logits += sum((trust[..., i, None] - 0.3) * cue for i, cue in enumerate(cues))
         return OrganOutputs(

@@ -35,7 +35,8 @@ class PointUNet(Backbone):
         period: Float[Array, "batch 4"],
     ) -> Features:
         skips: list[tuple[Array, Array]] = []
-        for level, width, blocks in zip(pyramid, self.widths, self.encoder_blocks, strict=True):
+        encoder = zip(pyramid, self.widths, self.encoder_blocks, strict=True)
+        for depth, (level, width, blocks) in enumerate(encoder):
             if level.children is not None:
                 points = ops.gather(points, level.children[..., 0])
             shape = local_shape(points, level.mask, level.neighbours)
@@ -44,18 +45,19 @@ class PointUNet(Backbone):
                 finer = normalize(skips[-1][0])
                 inputs += [ops.gather_max(finer, level.children)]
                 inputs += [ops.gather(finer, level.children[..., 0])]
-            x = Pointwise(width)(jnp.concatenate(inputs, -1))
-            for _ in range(blocks):
-                x = EdgeBlock(self.expansion)(x, shape.position, level.neighbours)
+            x = Pointwise(width, name=f"down_{depth}_input")(jnp.concatenate(inputs, -1))
+            for number in range(blocks):
+                block = EdgeBlock(self.expansion, name=f"down_{depth}_block_{number}")
+                x = block(x, shape.position, level.neighbours)
             skips.append((x, shape.position))
 
         cloud = ops.masked_mean(nn.relu(normalize(x)), pyramid[-1].mask)
-        x = x + Pointwise(x.shape[-1])(cloud)
+        x = x + Pointwise(x.shape[-1], name="cloud")(cloud)
         for depth in reversed(range(len(pyramid) - 1)):
             skip, position = skips[depth]
-            x = skip + ops.gather(
-                Pointwise(skip.shape[-1])(normalize(x)), pyramid[depth + 1].parents[..., 0]
-            )
-            for _ in range(self.decoder_blocks[depth]):
-                x = EdgeBlock(self.expansion)(x, position, pyramid[depth].neighbours)
+            x = Pointwise(skip.shape[-1], name=f"up_{depth}_input")(normalize(x))
+            x = skip + ops.gather(x, pyramid[depth + 1].parents[..., 0])
+            for number in range(self.decoder_blocks[depth]):
+                block = EdgeBlock(self.expansion, name=f"up_{depth}_block_{number}")
+                x = block(x, position, pyramid[depth].neighbours)
         return Features(normalize(x), cloud)

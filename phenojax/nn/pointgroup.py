@@ -34,13 +34,14 @@ class PointGroupHead(nn.Module):
         classes: Int[Array, "batch points"],
     ) -> Proposals:
         """`classes` is negative for points that belong to no organ."""
-        offset = 3 * Pointwise(3)(SharedMLP((_OFFSET_WIDTH,))(features, mask))
+        hidden = SharedMLP((_OFFSET_WIDTH,), name="offset_mlp")(features, mask)
+        offset = 3 * Pointwise(3, name="offset")(hidden)
         centre = points + offset * spacing
         members = search_on_host(propose, (len(mask), 2, mask.shape[1]), points, centre, classes)
 
-        own = Pointwise(_SCORE_WIDTH)(features)
+        own = Pointwise(_SCORE_WIDTH, name="score_input")(features)
         places = jax.lax.stop_gradient((points / spacing, centre / spacing))
-        score_net = ScoreNet()
+        score_net = ScoreNet(name="score_net")
         logits = [score_net(own, *places, members[:, row]) for row in range(2)]
         return Proposals(centre, spacing[:, 0, 0], members, jnp.stack(logits, 1))
 
@@ -62,8 +63,8 @@ class ScoreNet(nn.Module):
         typical = ops.segment_mean(lengths, proposal, MAX_PROPOSALS)[0] + 0.1
         radius = ops.gather(typical[..., :1], proposal)
         shape = jnp.concatenate([relative, miss, lengths], -1) / radius
-        each = nn.relu(features + Pointwise(_SCORE_WIDTH)(shape))
+        each = nn.relu(features + Pointwise(_SCORE_WIDTH, name="shape")(shape))
         pooled = [ops.segment_mean(each, proposal, MAX_PROPOSALS)[0], jnp.log(typical)]
         pooled.append(jnp.log1p(size[..., None]) - 4)
-        hidden = nn.relu(normalize(Pointwise(4 * _SCORE_WIDTH)(jnp.concatenate(pooled, -1))))
-        return Pointwise(1)(hidden)[..., 0]
+        hidden = Pointwise(4 * _SCORE_WIDTH, name="hidden")(jnp.concatenate(pooled, -1))
+        return Pointwise(1, name="score")(nn.relu(normalize(hidden)))[..., 0]

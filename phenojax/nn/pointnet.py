@@ -37,10 +37,11 @@ class PointNet(PaperBackbone):
         period: Float[Array, "batch 4"],
     ) -> Features:
         mask = pyramid[0].mask
-        local = SharedMLP(self.wide(64, 64))(self.inputs(points, pyramid[0]), mask)
-        cloud = GlobalPool(self.wide(1024)[0])(SharedMLP(self.wide(64, 128))(local, mask), mask)
-        x = FuseGlobal(self.wide(512)[0])(local, cloud, mask)
-        return Features(SharedMLP(self.wide(256, 128))(x, mask), cloud)
+        local = SharedMLP(self.wide(64, 64), name="local")(self.inputs(points, pyramid[0]), mask)
+        x = SharedMLP(self.wide(64, 128), name="global_mlp")(local, mask)
+        cloud = GlobalPool(self.wide(1024)[0], name="global_pool")(x, mask)
+        x = FuseGlobal(self.wide(512)[0], name="fuse")(local, cloud, mask)
+        return Features(SharedMLP(self.wide(256, 128), name="output")(x, mask), cloud)
 
 
 class PointNet2(PaperBackbone):
@@ -105,7 +106,7 @@ class PointNet2(PaperBackbone):
         for level in pyramid[1:]:
             places.append(ops.gather(places[-1], level.children[..., 0]))
         x, skips = self.inputs(points, pyramid[0]), []
-        for depth, stage in enumerate(self.stages):
+        for depth in range(len(self.stages)):
             place, level = places[depth], pyramid[depth]
             if self.detail:
                 shape = local_shape(place, level.mask, level.neighbours[..., :NEIGHBOURS])
@@ -114,12 +115,13 @@ class PointNet2(PaperBackbone):
             skips.append(
                 jnp.concatenate([x, encoded], -1) if self.detail and encoded is not x else x
             )
-            x = self.abstract(encoded, place, pyramid[depth + 1], stage)
+            x = self.abstract(encoded, place, pyramid[depth + 1], depth)
 
         mask = pyramid[-1].mask
         if self.global_stage:
-            placed = SharedMLP(self.wide(256, 512))(jnp.concatenate([x, places[-1]], -1), mask)
-            cloud = GlobalPool(self.wide(1024)[0])(placed, mask)
+            placed = jnp.concatenate([x, places[-1]], -1)
+            placed = SharedMLP(self.wide(256, 512), name="global_mlp")(placed, mask)
+            cloud = GlobalPool(self.wide(1024)[0], name="global_pool")(placed, mask)
         else:
             cloud = ops.masked_mean(x, mask)
         return self.decode(x, cloud, skips, places, pyramid)
@@ -129,18 +131,20 @@ class PointNet2(PaperBackbone):
         x: Float[Array, "batch points channels"],
         place: Float[Array, "batch points 3"],
         coarse: Level,
-        stage: Stage,
+        depth: int,
     ) -> Float[Array, "batch centres features"]:
         """Set abstraction: a small PointNet on each ball."""
         pooled, start = [], 0
-        for scale in stage.scales:
+        for number, scale in enumerate(self.stages[depth].scales):
+            name = f"down_{depth}_ball_{number}"
             first, *later = self.wide(*scale.widths)
             ball = coarse.children[..., start : start + scale.neighbours]
             start += scale.neighbours
-            code = PositionCode(first)(place * (3 / scale.radius))
-            source = Pointwise(first, use_bias=False)(x) + code
+            code = PositionCode(first, name=f"{name}_position")(place * (3 / scale.radius))
+            source = Pointwise(first, use_bias=False, name=f"{name}_input")(x) + code
             query = -ops.gather(code, ball[..., 0])
-            pooled.append(EdgeMLP(tuple(later))(source, query, ball, coarse.mask))
+            edges = EdgeMLP(tuple(later), name=f"{name}_edges")
+            pooled.append(edges(source, query, ball, coarse.mask))
         return jnp.concatenate(pooled, -1)
 
     def decode(
@@ -152,11 +156,11 @@ class PointNet2(PaperBackbone):
         pyramid: Sequence[Level],
     ) -> Features:
         if self.global_stage:
-            x = FuseGlobal(self.wide(256)[0])(x, cloud, pyramid[-1].mask)
-            x = SharedMLP(self.wide(256))(x, pyramid[-1].mask)
+            x = FuseGlobal(self.wide(256)[0], name="fuse")(x, cloud, pyramid[-1].mask)
+            x = SharedMLP(self.wide(256), name="fuse_mlp")(x, pyramid[-1].mask)
         for depth in reversed(range(len(self.stages))):
             x = self.propagate(x, skips[depth], places, pyramid, depth)
-        x = SharedMLP(self.wide(128))(x, pyramid[0].mask)
+        x = SharedMLP(self.wide(128), name="output")(x, pyramid[0].mask)
         return Features(x if self.detail else self.dropout(x, 0.5), cloud)
 
     def propagate(
@@ -168,12 +172,15 @@ class PointNet2(PaperBackbone):
         offsets = ops.gather(places[depth + 1], parents) - places[depth][:, :, None]
         weights = 1 / jnp.maximum(jnp.square(offsets).sum(-1, keepdims=True), 1e-10)
         weights /= weights.sum(2, keepdims=True)
-        x = (ops.gather(Pointwise(first, use_bias=False)(x), parents) * weights).sum(2)
+        x = Pointwise(first, use_bias=False, name=f"up_{depth}_input")(x)
+        x = (ops.gather(x, parents) * weights).sum(2)
         if self.detail:
             reach = ops.masked_mean(jnp.linalg.norm(offsets[:, :, :1], axis=-1), level.mask)
-            x += PositionCode(first)((offsets * weights).sum(2) / (reach + 1e-6))
-        x = nn.relu(batch_norm(x + Pointwise(first, use_bias=False)(skip), level.mask))
-        x = SharedMLP(tuple(later))(x, level.mask)
+            code = PositionCode(first, name=f"up_{depth}_position")
+            x += code((offsets * weights).sum(2) / (reach + 1e-6))
+        x += Pointwise(first, use_bias=False, name=f"up_{depth}_skip")(skip)
+        x = nn.relu(batch_norm(x, level.mask, f"up_{depth}_norm"))
+        x = SharedMLP(tuple(later), name=f"up_{depth}_mlp")(x, level.mask)
         return self.after_propagation(x, places[depth], level, depth)
 
     def before_abstraction(self, x: Array, place: Array, level: Level, depth: int) -> Array:
@@ -230,8 +237,10 @@ class PointNet2Classifier(PointNet2):
         places: Sequence[Array],
         pyramid: Sequence[Level],
     ) -> Features:
-        for width in self.wide(512, 256):  # a batch of two clouds has no usable statistics
-            cloud = self.dropout(nn.relu(normalize(Pointwise(width)(cloud))), 0.5)
+        for layer, width in enumerate(self.wide(512, 256)):
+            cloud = Pointwise(width, name=f"cloud_{layer}")(cloud)
+            # A batch of two clouds has no usable statistics.
+            cloud = self.dropout(nn.relu(normalize(cloud)), 0.5)
         return Features(ops.gather(skips[1], pyramid[1].parents[..., 0]), cloud)
 
 

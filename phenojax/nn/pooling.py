@@ -90,10 +90,10 @@ class FuseGlobal(nn.Module):
         cloud: Float[Array, "batch 1 wide"],
         mask: Bool[Array, "batch points"],
     ) -> Float[Array, "batch points features"]:
-        own = Pointwise(self.features, use_bias=False)(x)
+        own = Pointwise(self.features, use_bias=False, name="own")(x)
         small = nn.initializers.variance_scaling(0.1, "fan_in", "normal")
-        shared = Pointwise(self.features, use_bias=False, kernel_init=small)(cloud)
-        return self.activation(batch_norm(own + shared, mask))
+        shared = Pointwise(self.features, use_bias=False, kernel_init=small, name="shared")(cloud)
+        return self.activation(batch_norm(own + shared, mask, "norm"))
 
 
 def _edge_moments(

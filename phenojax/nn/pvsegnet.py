@@ -35,14 +35,14 @@ class PVConv(nn.Module):
         for layer in range(2):
             shape = (27 * cells.shape[-1], self.features)
             kernel = self.param(f"kernel_{layer}", nn.initializers.lecun_normal(), shape)
-            cells = nn.leaky_relu(
-                batch_norm(ops.convolve(cells, kernel, grid.stencil), grid.used), 0.1
-            )
-        squeezed = Pointwise(max(2, self.features // 8), use_bias=False)(
+            cells = ops.convolve(cells, kernel, grid.stencil)
+            cells = nn.leaky_relu(batch_norm(cells, grid.used, f"norm_{layer}"), 0.1)
+        squeezed = Pointwise(max(2, self.features // 8), use_bias=False, name="squeeze")(
             ops.masked_mean(cells, grid.used)
         )
-        cells *= nn.sigmoid(Pointwise(self.features, use_bias=False)(nn.relu(squeezed)))
-        return ops.devoxelize(cells, grid) + SharedMLP((self.features,))(x, mask)
+        excited = Pointwise(self.features, use_bias=False, name="excite")(nn.relu(squeezed))
+        cells *= nn.sigmoid(excited)
+        return ops.devoxelize(cells, grid) + SharedMLP((self.features,), name="points")(x, mask)
 
 
 class OctantConv(nn.Module):
@@ -65,10 +65,11 @@ class OctantConv(nn.Module):
             )(place)
             source = Pointwise(self.features, use_bias=False, name=f"side_{side}")(x) + code
             pairs.append(ops.gather(source, octants[..., side::2]) - code[:, :, None])
-        x = batch_norm(pairs[0] + pairs[1], mask)
+        x = batch_norm(pairs[0] + pairs[1], mask, "norm_4")
         for slots in (2, 1):
             paired = nn.relu(x).reshape(*mask.shape, slots, -1)
-            x = batch_norm(Pointwise(self.features, use_bias=False)(paired), mask)
+            x = Pointwise(self.features, use_bias=False, name=f"merge_{slots}")(paired)
+            x = batch_norm(x, mask, f"norm_{slots}")
         return x[:, :, 0]
 
 
@@ -91,9 +92,10 @@ class OrientationEncoding(nn.Module):
             ops.gather(place, level.neighbours[..., 3]) - place, axis=-1, keepdims=True
         )
         place = (place - ops.masked_mean(place, mask)) / (ops.masked_mean(step, mask) + 1e-6)
-        encoded = nn.relu(OctantConv(self.features)(x, place, octants, mask))
-        encoded = OctantConv(self.features)(encoded, place, octants, mask)
-        return nn.relu(encoded + batch_norm(Pointwise(self.features, use_bias=False)(x), mask))
+        encoded = nn.relu(OctantConv(self.features, name="first")(x, place, octants, mask))
+        encoded = OctantConv(self.features, name="second")(encoded, place, octants, mask)
+        shortcut = Pointwise(self.features, use_bias=False, name="shortcut")(x)
+        return nn.relu(encoded + batch_norm(shortcut, mask, "shortcut_norm"))
 
 
 class PVSegNet(PointNet2):
@@ -113,22 +115,30 @@ class PVSegNet(PointNet2):
         return _OCTANT_CANDIDATES if self.orientation else NEIGHBOURS
 
     def before_abstraction(self, x: Array, place: Array, level: Level, depth: int) -> Array:
-        x = self.convolve(x, place, level, *_VOXELS_DOWN[depth])
+        x = self.convolve(x, place, level, f"down_{depth}", *_VOXELS_DOWN[depth])
         radius, width = _ORIENTATION[depth]
+        name = f"down_{depth}_orientation"
         return (
-            OrientationEncoding(radius, self.wide(width)[0])(x, place, level)
+            OrientationEncoding(radius, self.wide(width)[0], name=name)(x, place, level)
             if self.orientation
             else x
         )
 
     def after_propagation(self, x: Array, place: Array, level: Level, depth: int) -> Array:
-        return self.convolve(x, place, level, *_VOXELS_UP[depth])
+        return self.convolve(x, place, level, f"up_{depth}", *_VOXELS_UP[depth])
 
     def convolve(
-        self, x: Array, place: Array, level: Level, width: int, count: int, resolution: int
+        self,
+        x: Array,
+        place: Array,
+        level: Level,
+        name: str,
+        width: int,
+        count: int,
+        resolution: int,
     ) -> Array:
         if self.pvconv and count:
             grid = ops.build_grid(place, level.mask, resolution, _CELLS[resolution])
-            for _ in range(count):
-                x = PVConv(self.wide(width)[0])(x, grid, level.mask)
+            for number in range(count):
+                x = PVConv(self.wide(width)[0], name=f"{name}_pvconv_{number}")(x, grid, level.mask)
         return x

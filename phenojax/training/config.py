@@ -5,6 +5,7 @@ import difflib
 import runpy
 from collections.abc import Mapping
 from dataclasses import asdict
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +94,20 @@ def default_config(dataset: str) -> ConfigDict:
     )
 
 
+def config_name(config: str | Path | ConfigDict, overrides: Mapping[str, Any]) -> str:
+    """Its file's name, or its data set's if it has no file."""
+    if isinstance(config, str | PathLike):
+        return Path(config).stem
+    if not isinstance(config, ConfigDict):
+        raise InputError(
+            f"config: give a config's name, its file or a ConfigDict, not {type(config).__name__}. "
+            "To change some keys, give a dict as `overrides`"
+        )
+    return str(
+        flattened(config).get("data.dataset") or with_overrides(config, overrides).data.dataset
+    )
+
+
 def load_config(config: str | Path) -> ConfigDict:
     """From a Python file that defines `get_config()`, or a packaged config's name."""
     path = Path(config) if Path(config).is_file() else CONFIGS / f"{config}.py"
@@ -100,27 +115,36 @@ def load_config(config: str | Path) -> ConfigDict:
         packaged = ", ".join(sorted(file.stem for file in CONFIGS.glob("*.py")))
         raise InputError(f"{config}: no such config file, and none is packaged ({packaged})")
     try:
-        return runpy.run_path(str(path))["get_config"]()
-    except Exception as error:  # whatever the user's file does
-        raise InputError(f"{path}: its get_config() failed: {error!r}") from error
+        get_config = runpy.run_path(str(path)).get("get_config")
+        loaded = get_config() if callable(get_config) else None
+    except (Exception, SystemExit) as error:  # whatever the user's file does
+        raise InputError(f"{path}: this config failed: {error!r}") from error
+    if not callable(get_config):
+        raise InputError(f"{path}: a config must define a function get_config()")
+    if not isinstance(loaded, ConfigDict):
+        found = "nothing" if loaded is None else f"a {type(loaded).__name__}"
+        raise InputError(f"{path}: its get_config() must return a ConfigDict, and returns {found}")
+    return loaded
 
 
 def with_overrides(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
-    """A checked copy, with the network's defaults filled in.
+    """A checked copy, with defaults for the keys that it lacks.
 
     Text is read as the type of the value that it replaces.
     """
-    config = ConfigDict(config.to_dict())
-    name = overrides.get("network.name", config.network.name)
-    settings = backbone_defaults(name) | {"name": name}
-    known = flattened(default_config("")) | {f"network.{key}": None for key in settings}
-    if name != config.network.name:  # another network takes only the settings that it has
-        config.network = ConfigDict({k: v for k, v in config.network.items() if k in settings})
-    config.network = ConfigDict(settings | config.network.to_dict() | {"name": name})
-    for key in (*flattened(config), *overrides):
+    given, config = flattened(config), default_config("")
+    own_name = given.pop("network.name", config.network.name)
+    name = str(overrides.get("network.name", own_name))
+    config.network = ConfigDict(backbone_defaults(name) | {"name": name})
+    known = flattened(config)
+    if name != own_name:  # another network takes only the settings that it has
+        given = {k: v for k, v in given.items() if k in known or not k.startswith("network.")}
+    for key in (*given, *overrides):
         if key not in known:
-            hint = "".join(f"; did you mean {k}?" for k in difflib.get_close_matches(key, known, 1))
+            close = difflib.get_close_matches(str(key), known, 1)
+            hint = "".join(f"; did you mean {each}?" for each in close)
             raise InputError(f"unknown config key {key}{hint}")
+    _apply(config, given)
     _apply(config, overrides)
     if config.paper_schedule:
         if not config.paper_settings:
@@ -133,6 +157,8 @@ def with_overrides(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDi
             raise InputError(
                 f"config key {key}: no '{value}'; choose from {', '.join(_CHOICES[key])}"
             )
+    if name == "point_unet":
+        _check_depths(config.network)
     return config
 
 
@@ -140,8 +166,21 @@ def flattened(config: ConfigDict, prefix: str = "") -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key, value in config.items():
         nested = isinstance(value, ConfigDict)
-        values |= flattened(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+        values |= flattened(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
     return values
+
+
+def _check_depths(network: ConfigDict) -> None:
+    depths = len(network.widths)
+    if (
+        not depths
+        or len(network.encoder_blocks) != depths
+        or len(network.decoder_blocks) < depths - 1
+    ):
+        raise InputError(
+            f"config key network.widths: its {depths} levels each need a number in "
+            "network.encoder_blocks, and all but the last need one in network.decoder_blocks"
+        )
 
 
 def _apply(config: ConfigDict, overrides: Mapping[str, Any]) -> None:
@@ -149,6 +188,10 @@ def _apply(config: ConfigDict, overrides: Mapping[str, Any]) -> None:
     for key, given in overrides.items():
         value = str(given) if isinstance(given, Path) else given
         try:
+            if value is None:  # which a ConfigDict takes for any type
+                if not isinstance(current[key], str | tuple):
+                    raise TypeError
+                value = "" if isinstance(current[key], str) else ()
             if isinstance(value, str) and not isinstance(current[key], str):
                 value = ast.literal_eval(value.title() if value in ("true", "false") else value)
             config.update_from_flattened_dict(

@@ -22,7 +22,7 @@ from phenojax.model import Model, load_model, save_model
 from phenojax.model.bundled import export_folder
 from phenojax.nn.segmenter import backbone_defaults
 from phenojax.training import devices
-from phenojax.training.config import CONFIGS, flattened, load_config, with_overrides
+from phenojax.training.config import CONFIGS, config_name, flattened, load_config, with_overrides
 from phenojax.training.examples import ExampleMaker, Teaching
 from phenojax.training.initial import carried_weights, inheriting, period_teller
 from phenojax.training.loop import fit
@@ -82,7 +82,7 @@ def _trained(
 ) -> Model:
     """`keep_export` leaves a finished run's export as it is, for the run that builds on it."""
     began = time.monotonic()
-    name = config.data.dataset if isinstance(config, ConfigDict) else Path(config).stem
+    name = config_name(config, overrides or {})
     workdir = Path(workdir or Path("runs", name))
     loaded = config if isinstance(config, ConfigDict) else load_config(config)
     config = with_overrides(loaded, overrides or {})

@@ -1,20 +1,23 @@
 """A run's folder: what it was started with, its checkpoints, and its metrics log and curves."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import orbax.checkpoint as ocp
 from matplotlib.figure import Figure
 
 from phenojax import io
 from phenojax.errors import InputError
-from phenojax.model.export import this_host_alone
+from phenojax.training.checkpoints import (
+    FORMAT_VERSION,
+    read_checkpoint,
+    saved_checkpoints,
+    write_checkpoint,
+)
+from phenojax.training.config import default_config, flattened
 from phenojax.training.devices import is_first_host
 from phenojax.training.schedule import Progress
 
-FORMAT_VERSION = 1
 _SETTINGS = "settings.json"
 _DIGESTS = {
     "data_digest": "the data (scans, labels or sheet)",
@@ -27,49 +30,32 @@ class Workdir:
     def __init__(self, path: Path, settings: dict[str, Any], defaults: dict[str, Any]) -> None:
         """Refuses a folder whose checkpoints came from other settings or data.
 
-        A setting that the folder does not name had its value in `defaults`.
+        A setting that the folder does not name had its default; `defaults` has the network's.
         """
         self.path = path
         self.export = path / "export"
-        settings = json.loads(json.dumps(settings | {"format_version": FORMAT_VERSION}))
-        # Orbax marks a checkpoint that is still being written by a suffix to its step number.
-        started = self.export.exists() or any(p.name.isdigit() for p in path.glob("checkpoints/*"))
-        if started:
-            self._check_unchanged(settings, defaults)
+        self._checkpoints = path / "checkpoints"
+        settings = json.loads(json.dumps(settings))
+        self._architecture = {
+            key.removeprefix("network."): value
+            for key, value in settings.items()
+            if key.startswith("network.")
+        }
+        if self.export.exists() or saved_checkpoints(self._checkpoints):
+            self._check_unchanged(settings, flattened(default_config("")) | defaults)
         if is_first_host():
+            stored = settings | {"format_version": FORMAT_VERSION}
             with io.atomic_write(path / _SETTINGS) as stream:
-                stream.write(json.dumps(settings, indent=2).encode())
-        (path / "checkpoints").mkdir(parents=True, exist_ok=True)
-        options = ocp.CheckpointManagerOptions(
-            max_to_keep=2,
-            create=False,
-            enable_async_checkpointing=False,
-            cleanup_tmp_directories=is_first_host(),
-            multiprocessing_options=this_host_alone(),
-        )
-        self._checkpoints = ocp.CheckpointManager((path / "checkpoints").resolve(), options=options)
+                stream.write(json.dumps(stored, indent=2).encode())
 
     def save(self, arrays: Any, progress: Progress) -> None:
-        items = ocp.args.Composite(
-            arrays=ocp.args.StandardSave(arrays), progress=ocp.args.JsonSave(asdict(progress))
-        )
-        self._checkpoints.save(progress.step, args=items)
+        write_checkpoint(self._checkpoints, arrays, progress)
 
     def restore(self, arrays: Any) -> tuple[Any, Progress]:
         """The last checkpoint, or `arrays` at step 0 if there is none."""
-        if (step := self._checkpoints.latest_step()) is None:
+        if not (saved := saved_checkpoints(self._checkpoints)):
             return arrays, Progress()
-        items = ocp.args.Composite(
-            arrays=ocp.args.StandardRestore(arrays), progress=ocp.args.JsonRestore()
-        )
-        try:
-            restored = self._checkpoints.restore(step, args=items)
-        except Exception as error:  # Orbax and TensorStore raise many kinds
-            folder = self.path / "checkpoints" / str(step)
-            raise InputError(
-                f"{folder}: damaged; delete it to go on from the one before"
-            ) from error
-        return restored["arrays"], Progress(**restored["progress"])
+        return read_checkpoint(saved[-1], arrays, self._architecture)
 
     def write_log(self, log: list[dict[str, float]]) -> None:
         columns = list(dict.fromkeys(name for row in log for name in row))
@@ -94,10 +80,14 @@ class Workdir:
     def _check_unchanged(self, settings: dict[str, Any], defaults: dict[str, Any]) -> None:
         advice = "Give another --workdir, or delete this one to start again"
         try:
-            earlier = json.loads((self.path / _SETTINGS).read_text(encoding="utf-8"))
-        except (OSError, ValueError) as error:
+            earlier = json.loads((self.path / _SETTINGS).read_bytes())
+            newer = (version := earlier.pop("format_version")) > FORMAT_VERSION
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{self.path}: cannot read its {_SETTINGS}. {advice}") from error
-        earlier = json.loads(json.dumps(defaults)) | earlier
+        if newer:
+            raise InputError(f"{self.path}: its format {version} needs a newer phenojax")
+        unnamed = {key: value for key, value in defaults.items() if key in settings}
+        earlier = json.loads(json.dumps(unnamed)) | earlier
         changes = [
             _DIGESTS.get(key) or f"{key} (was {earlier.get(key)}, now {settings.get(key)})"
             for key in settings | earlier

@@ -59,6 +59,45 @@ def test_too_few_distinct_points_are_refused(toy_model, points):
         toy_model.predict(points)
 
 
+@pytest.mark.parametrize(
+    ("points", "message"),
+    [
+        (np.c_[PLANT.points, PLANT.points], r"shape is \(2000, 6\)"),
+        (PLANT.points[:, :2], "N x 3"),
+        (PLANT.points.T, "N x 3"),
+        (PLANT.points[None], "N x 3"),
+        (PLANT.points.ravel(), "N x 3"),
+        (np.r_[PLANT.points, [[0, np.nan, 0], [np.inf, 0, 0]]], "2 of them are NaN or infinite"),
+        (PLANT.points + 1j, "no array of numbers"),
+        ([[0, 0, 0], [0, 0]], "no array of numbers"),
+        (PLANT, "this Cloud is no array"),
+        ("plant.ply", "no array of numbers"),
+        (None, "no array of numbers"),
+    ],
+)
+def test_points_that_are_not_x_y_and_z_are_refused(toy_model, points, message):
+    with pytest.raises(InputError, match=message):
+        toy_model.predict(points)
+
+
+def test_points_may_be_lists_or_of_any_type_of_number(toy_model):
+    points = np.round(PLANT.points + 100)
+    expected = toy_model.predict(points).classes
+    for given in (points.tolist(), points.astype(np.uint16), points.astype(np.float16)):
+        np.testing.assert_array_equal(toy_model.predict(given).classes, expected)
+
+
+@pytest.mark.parametrize("period", [0, 9, -1, 2.5, np.nan, True, "boll", [1, 2], np.arange(4)])
+def test_a_period_that_does_not_exist_is_refused(toy_model, period):
+    with pytest.raises(InputError, match="period: give a whole number from 1 to 4"):
+        toy_model.predict(PLANT.points, period=period)
+
+
+@pytest.mark.parametrize("period", [np.int64(2), np.float32(2), 2.0])
+def test_a_period_may_be_any_type_of_number(toy_model, period):
+    assert repr(toy_model.predict(PLANT.points, period=period).period) == "2"
+
+
 def test_a_saved_model_is_the_same_model(toy_model, tmp_path):
     save_model(toy_model, tmp_path / "export")
     save_model(toy_model, tmp_path / "export")

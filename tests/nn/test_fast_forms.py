@@ -81,10 +81,10 @@ def test_octant_convolution():
         first = [
             kernel(params[f"{part}_{side}"]) for side in range(2) for part in ("offset", "side")
         ]
-        x = norm(slots.reshape(2, 40, 4, -1) @ jnp.concatenate(first), params["NormAffine_0"])
-        for layer, count in enumerate((2, 1)):
-            x = jax.nn.relu(x).reshape(2, 40, count, -1) @ kernel(params[f"Pointwise_{layer}"])
-            x = norm(x, params[f"NormAffine_{layer + 1}"])
+        x = norm(slots.reshape(2, 40, 4, -1) @ jnp.concatenate(first), params["norm_4"])
+        for count in (2, 1):
+            x = jax.nn.relu(x).reshape(2, 40, count, -1) @ kernel(params[f"merge_{count}"])
+            x = norm(x, params[f"norm_{count}"])
         return x[:, :, 0]
 
     assert_same(OctantConv(6), plain, place, NEIGHBOURS, MASK)

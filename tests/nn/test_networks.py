@@ -1,5 +1,7 @@
 """Every network learns one batch, and survives export and reload."""
 
+import re
+
 import jax
 import numpy as np
 import pytest
@@ -10,8 +12,11 @@ from phenojax.datasets.records import make_record
 from phenojax.geometry.sampling import Sampling
 from phenojax.grouping.edges import EdgeGrouping
 from phenojax.model import Card, Model, OutputClass, save_model
+from phenojax.model.arrays import named_arrays
 from phenojax.model.card import Heads
-from phenojax.nn import BACKBONES
+from phenojax.model.inputs import network_inputs
+from phenojax.nn import BACKBONES, Segmenter, build_backbone
+from phenojax.nn.segmenter import backbone_defaults
 from phenojax.ops import compilation
 from phenojax.training.examples import ExampleMaker, Teaching
 from phenojax.training.step import initial_state, make_optimizer, make_step
@@ -65,3 +70,16 @@ def test_learns_one_batch_and_reloads(name, settings, tmp_path):
     labels = reloaded.predict(RECORD.points.astype(float))
     assert labels.period == (3 if heads.period else None)
     assert set(labels.classes) <= (set(TOY_CLASSES) if heads.labels_points else {-1})
+
+
+@pytest.mark.parametrize("name", BACKBONES)
+@pytest.mark.parametrize(("switches", "head"), [(True, "edges"), (False, "pointgroup")])
+def test_no_layer_has_an_automatic_name(name, switches, head):
+    """Flax numbers such layers, so a new one would take the stored weights of another."""
+    settings = {k: switches for k, v in backbone_defaults(name).items() if isinstance(v, bool)}
+    network = Segmenter(build_backbone({"name": name} | settings), (True, False), head, True)
+    inputs = network_inputs(RECORD.points[:128], 128, network)
+    shapes = jax.eval_shape(network.init, jax.random.key(0), *inputs)
+    paths = list(named_arrays(jax.tree.map(lambda _: 0, shapes)))
+    assert len(paths) > 20
+    assert [path for path in paths if not re.fullmatch("[a-z0-9_/]+", path)] == []

@@ -37,7 +37,7 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(toy_folder, toy_
     command = [sys.executable, CONFIGS.parent / "launch.py", f"--config={CONFIGS / 'cotton.py'}"]
     command += [f"--workdir={tmp_path}", *(f"--config.{k}={v}" for k, v in overrides.items())]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and len(list(tmp_path.glob("checkpoints/*"))) < 2:
+        while process.poll() is None and len(list(tmp_path.glob("checkpoints/[0-9]*"))) < 2:
             time.sleep(0.02)
         process.kill()
     assert not (tmp_path / "export").exists()
@@ -69,6 +69,13 @@ def test_a_run_resumes_though_its_network_has_gained_a_setting(tmp_path):
     assert "network.detail" in (tmp_path / "settings.json").read_text()
 
 
+def test_a_run_resumes_though_the_config_has_gained_a_key(tmp_path):
+    Workdir(tmp_path, {"seed": 0}, {}).export.mkdir()
+    with pytest.raises(InputError, match=r"sampling\.turns \(was 1, now 2\)"):
+        Workdir(tmp_path, {"seed": 0, "sampling.turns": 2}, {})
+    Workdir(tmp_path, {"seed": 0, "sampling.turns": 1}, {})
+
+
 def test_a_finished_first_stage_is_not_exported_again(toy_folder, toy_run, tmp_path):
     settings = TINY | {"data.path": str(toy_folder)}
     stage = tmp_path / "stage.py"
@@ -77,9 +84,9 @@ def test_a_finished_first_stage_is_not_exported_again(toy_folder, toy_run, tmp_p
         f"def get_config(): return with_overrides(load_config('cotton'), {settings!r})\n"
     )
     card = shutil.copytree(toy_run, tmp_path / "run" / "init") / "export" / "card.json"
-    card.write_text(older := card.read_text().replace('"format_version": 2', '"format_version": 1'))
+    card.write_text(older := json.dumps(json.loads(card.read_text()) | {"phenojax_version": "0"}))
     phenojax.train("cotton", tmp_path / "run", settings | {"init": stage, "train.steps": 1})
-    assert card.read_text() == older and '"format_version": 1' in older
+    assert card.read_text() == older
 
 
 def test_a_pod_model_must_have_seen_close_ups(toy_folder, toy_run, tmp_path):
