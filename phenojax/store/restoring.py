@@ -103,14 +103,14 @@ def _restore_labels(scan: OpenScan, name: str) -> None:
     file = scan.record.clouds[name]
     plants = [plant for plant in scan.record.plants if plant.cloud == name]
     is_new = scan.task.was_saved(name) or bool(file.problem)
+    for plant in plants if is_new and not file.labels else ():
+        plant.labels, correction = "", plant.correction or first_correction(scan, plant, name)
+        plant.correction = msgspec.structs.replace(correction, edited=True, labels="")
     if not file.labels and not _restore_file(scan, name, is_new):
         return
     shown = scan.labels(scan.record.clouds[name].labels)
     for plant in plants:
         inside = scan.inside(plant.measured_box)
-        if is_new and not file.labels:
-            plant.labels, correction = "", plant.correction or first_correction(scan, plant, name)
-            plant.correction = msgspec.structs.replace(correction, edited=True, labels="")
         if not plant.labels:
             plant.labels = scan.arrays.save_labels(shown.only(inside))
         if not (bare := plant.correction) or bare.labels:

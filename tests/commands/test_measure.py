@@ -123,3 +123,55 @@ def test_a_sheet_of_numbers_with_an_empty_last_column_is_no_cloud(scans, tmp_pat
     assert (
         phenojax.measure(scans / "trial.csv", tmp_path / "out", up="z").plants[0]["plant"] == "P1"
     )
+
+
+def test_columns_that_measure_does_not_use_pass_through(scans, tmp_path):
+    sheet = "file,plant,split,period,line,water\ntoy_0.ply,NA,main,am,L1,dry\ntoy_1.ply,#N/A,sub,2,L1,wet\n"
+    (scans / "samples.csv").write_text(sheet)
+    call = ["measure", str(scans), f"--out={tmp_path / 'o'}", "--up=z"]
+    assert main([*call, "--group-by=line", "--group-by=water"]) == 0
+    rows = io.read_table(tmp_path / "o" / "plants.csv").rows
+    assert [(row["plant"], row["split"], row["growth_period"]) for row in rows] == [
+        ("", "main", ""),
+        ("", "sub", "2"),
+    ]
+    groups = io.read_table(tmp_path / "o" / "groups.csv").rows
+    assert [(row["line"], row["water"]) for row in groups] == [("L1", "dry"), ("L1", "wet")]
+
+
+def test_organs_name_their_plant_and_date(scans, tmp_path):
+    (scans / "samples.csv").write_text("file,plant,date\ntoy_0.ply,007,13 Jun 2026\n")
+    phenojax.measure(scans, tmp_path / "out", up="z")
+    organs = io.read_table(tmp_path / "out" / "organs.csv").rows
+    assert {(row["plant"], row["date"], row["plant_in_scan"]) for row in organs} == {
+        ("007", "2026-06-13", "1")
+    }
+
+
+def test_python_may_give_numbers_and_sequences(scans, tmp_path):
+    scan, methods = scans / "toy_0.ply", "plant_height:z_range"
+    typed = {"scale": 2, "up": "z", "crop_box": "-99,-99,-1,99,99,150", "methods": [methods]}
+    box = np.array([[-99, -99, -1], [99, 99, 150]])
+    given = {"scale": np.float32(2), "up": (0, 0, 1), "crop_box": box, "methods": methods}
+    expected = phenojax.measure(scan, tmp_path / "a", **typed).plants
+    assert phenojax.measure(scan, tmp_path / "b", workers=np.int64(1), **given).plants == expected
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"scale": "big"},
+        {"up": (0, 1)},
+        {"up": 3},
+        {"crop_box": [0, 0, 0, 1]},
+        {"unit": 10},
+        {"workers": 1.5},
+        {"group_by": 3},
+        {"methods": [None]},
+        {"units": "mm"},
+    ],
+)
+def test_a_wrong_keyword_is_an_input_error_before_any_work(scans, tmp_path, option):
+    with pytest.raises(InputError):
+        phenojax.measure(scans, tmp_path / "out", **option)
+    assert not (tmp_path / "out").exists()

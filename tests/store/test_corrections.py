@@ -210,3 +210,57 @@ def test_every_file_and_folder_is_open_to_colleagues(trial, monkeypatch):
         os.umask(umask)
     assert set(modes) == {0o777}  # on Windows, a file keeps the rights of the folder it was made in
     assert all(path.stat().st_mode & stat.S_IROTH for path in trial.out.rglob("*"))
+
+
+@pytest.mark.parametrize("then", ["delete the copy", "new bytes"])
+def test_a_saved_cloud_that_no_longer_counts_is_still_never_overwritten(trial, then):
+    trial.run()
+    unnamed = lambda cloud: relabelled(cloud, cloud.classes == 4, 12)  # noqa: E731
+    saved = trial.save("a.ply", SAVED["set class"] if then == "delete the copy" else unnamed)
+    row, _ = trial.run()
+    if then == "new bytes":
+        trial.add("a.ply", 5)
+    else:
+        (trial.out / row["cloud"]).unlink()
+    for _ in range(2):
+        assert trial.run()[0]["boll_count"] == BOLLS
+    assert (trial.clouds / "a.ply").read_bytes() == saved
+
+
+def test_of_the_two_class_fields_the_one_that_changed_last_holds(trial):
+    trial.run()
+    bolls = toy_row(0).classes == 4
+
+    def set_class(cloud):
+        field = cloud.fields["scalar_Classification"]
+        return with_field(cloud, "scalar_Classification", np.where(bolls, 7, field))
+
+    steps = [
+        (without_bolls, 1),
+        (set_class, 7),
+        (lambda c: c, 7),
+        (lambda c: relabelled(c, bolls, 2), 2),
+    ]
+    for edit, expected in steps:
+        trial.save("a.ply", edit)
+        assert set(io.read(trial.out / trial.run()[0]["cloud"]).classes[bolls]) == {expected}
+
+
+def test_set_class_gives_back_a_leaf_that_was_all_the_background(trial):
+    plant = toy_row(0)
+    io.write_ply(trial.scans / "a.ply", relabelled(plant, plant.instances == 1, 7))
+    trial.run()
+    trial.save("a.ply", lambda cloud: with_field(cloud, "scalar_Classification", plant.classes))
+    np.testing.assert_array_equal(
+        io.read(trial.out / trial.run()[0]["cloud"]).classes, plant.classes
+    )
+
+
+def test_a_cloud_that_was_open_during_a_run_wipes_no_plant_that_the_run_added(tmp_path):
+    trial = Trial(tmp_path)
+    trial.add("t.ply", 0, 1)
+    trial.run(crop_box=box(0))
+    opened = io.read(trial.clouds / "t.ply")
+    trial.run(crop_box=box(1))
+    trial.save("t.ply", lambda _: without_bolls(opened))
+    assert [row["boll_count"] for row in trial.run(crop_box=box(1))] == [0, BOLLS]

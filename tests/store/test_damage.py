@@ -21,6 +21,9 @@ DAMAGE = {
 def test_any_one_file_may_be_damaged(trial, tmp_path, damage):
     trial.run(group_by="line")
     saved = trial.save("a.ply")
+    trial.type(1, reviewed="yes", note="bent")
+    (trial.scans / "a.ply").rename(trial.scans / "c.ply")
+    trial.sheet("file,plant,line", "c.ply,A,L", "b.ply,B,L")
     trial.run()
     tables = [trial.table(name) for name in TABLES]
     files = [trial.out / "run.json", *contents(trial.out / "records")]
@@ -36,6 +39,7 @@ def test_any_one_file_may_be_damaged(trial, tmp_path, damage):
         for unit in ("cm", "mm"):  # so that every array is needed
             copy.run(unit=unit)
         assert [copy.table(name) for name in TABLES] == tables, path.name
+        assert copy.table("clouds/samples.csv") == trial.table("clouds/samples.csv")
         assert (copy.out / "clouds" / "a.ply").read_bytes() == saved
 
 
@@ -57,3 +61,10 @@ def test_a_newer_format_is_refused_and_left_alone(trial, name):
     with pytest.raises(InputError, match="newer phenojax"):
         trial.run()
     assert contents(trial.out) == before
+
+
+def test_an_edit_that_no_run_has_seen_outlives_its_record(trial):
+    trial.run()
+    trial.save("a.ply")
+    (trial.out / "records" / "a.jsonl").write_text("{}")
+    assert [row["boll_count"] for row in trial.run()] == [0, 2]

@@ -11,7 +11,7 @@ import pytest
 
 import phenojax
 from kills import Killed, killed_after
-from trials import Trial, contents, flags
+from trials import Trial, contents, flags, relabelled
 
 USERS = ("corrected.ply", "archived_corrected.ply", "pair_2.ply", "edited_since.ply")
 CORRECTED = {"corrected", "archived_corrected", "right", "edited_since"}
@@ -102,3 +102,16 @@ def test_a_damaged_record_or_roster_costs_no_correction(tmp_path):
         (trial.out / "records" / name).write_text("{}")
     trial.run()
     assert by_plant(trial) == by_plant(whole)
+
+
+def test_a_class_without_a_name_waits_for_one(tmp_path):
+    trial = unpacked("measure", tmp_path)
+    before = by_plant(trial)["plain"]
+    trial.save("plain.ply", lambda cloud: relabelled(cloud, cloud.instances == 1, 9))
+    assert (
+        "class id 9 has no name" in trial.run()[0]["message"] and by_plant(trial)["plain"] == before
+    )
+    with (trial.clouds / "classes.csv").open("a") as classes:
+        classes.write("9,gall\n")
+    row = trial.run()[0]
+    assert (row["leaf_count"], row["message"]) == (before["leaf_count"] - 1, "")

@@ -262,3 +262,56 @@ def test_any_file_name_works_and_can_be_mended(tmp_path, name):
     (trial.scans / os.fsdecode(name)).rename(trial.scans / "a.ply")
     (row,) = trial.run()
     assert Path(row["file"]).name == "a.ply" and "reviewed" in flags(row)
+
+
+def test_a_missing_file_never_takes_another_folders_row(tmp_path):
+    first, second = Trial(tmp_path), Trial(tmp_path)
+    second.scans = tmp_path / "week2"
+    first.add("p.ply", 0)
+    first.sheet("file,plant,week", "p.ply,P,1")
+    first.run()
+    second.scans.mkdir()
+    second.sheet("file,plant,week", "p.ply,P,2")
+    assert [row["status"] for row in second.run()] == ["ok", "failed"]
+    second.add("p.ply", 1)
+    assert [(row["week"], row["status"]) for row in second.run()] == [("1", "ok"), ("2", "ok")]
+
+
+def test_a_changed_scan_keeps_one_row_when_it_moves(trial, tmp_path):
+    trial.run()
+    trial.save("a.ply")
+    trial.add("a.ply", 5)
+    trial.run()
+    trial.scans = trial.scans.rename(tmp_path / "moved")
+    a, _ = trial.run()
+    assert {"corrected", "scan_changed"} <= flags(a)
+
+
+def test_a_cloud_may_be_renamed_together_with_its_scan(trial):
+    trial.run()
+    trial.save("a.ply")
+    trial.run()
+    for folder in (trial.scans, trial.clouds):
+        (folder / "a.ply").rename(folder / "c.ply")
+    trial.sheet("file,plant", "c.ply,A", "b.ply,B")
+    a, _ = trial.run()
+    assert (a["cloud"], a["boll_count"], a["message"]) == ("clouds/c.ply", 0, "")
+
+
+def test_copies_with_a_crop_box_each_count_no_plant_twice(pair):
+    pair.add("u.ply", 0, 1)
+    pair.sheet("file,plant,crop_box", f"t.ply,A,{box(0)}", f"u.ply,B,{box(1)}")
+    pair.run()
+    pair.save("t.ply")
+    pair.sheet("file,plant,crop_box", f"u.ply,A,{box(0)}", f"t.ply,B,{box(1)}")
+    assert bolls(pair.run()) == {"A": 0, "B": BOLLS}
+    pair.boxes(A=box(0), B=box(1, 500))
+    assert [(row["plant"], row["boll_count"]) for row in pair.run()] == [("A", 0), ("B", BOLLS)]
+
+
+def test_rows_that_name_no_usable_file_or_box_fail_alone(pair):
+    pair.boxes(A="1 2", B="3 4")
+    assert [row["status"] for row in pair.run()] == ["failed"] * 2
+    pair.sheet("file,plant,crop_box", f"t.ply,A,{box(0)}", f"{'x' * 300}.ply,C,", ",D,")
+    rows = {row["plant"]: row["status"] for row in pair.run()}
+    assert rows == {"A": "ok", "C": "failed", "D": "failed"}
