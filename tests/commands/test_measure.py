@@ -126,7 +126,8 @@ def test_a_sheet_of_numbers_with_an_empty_last_column_is_no_cloud(scans, tmp_pat
 
 
 def test_columns_that_measure_does_not_use_pass_through(scans, tmp_path):
-    sheet = "file,plant,split,period,line,water\ntoy_0.ply,NA,main,am,L1,dry\ntoy_1.ply,#N/A,sub,2,L1,wet\n"
+    sheet = "file,plant,split,period,line,water\n"
+    sheet += "toy_0.ply,NA,main,am,L1,dry\ntoy_1.ply,#N/A,sub,2,L1,wet\n"
     (scans / "samples.csv").write_text(sheet)
     call = ["measure", str(scans), f"--out={tmp_path / 'o'}", "--up=z"]
     assert main([*call, "--group-by=line", "--group-by=water"]) == 0
