@@ -2,11 +2,11 @@
 
 from absl import app
 
-from phenojax import cli
+from phenojax.commands.main import main as command
 
 
 def main(argv: list[str]) -> int:
-    return cli.main(["train", *argv[1:]])
+    return command(["train", *argv[1:]])
 
 
 if __name__ == "__main__":

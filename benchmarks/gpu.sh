@@ -7,7 +7,7 @@ export PYTHONPATH="$PWD${PYTHONPATH:+:$PYTHONPATH}"
 
 python -c "import jax; print(jax.devices())"
 python -m pytest tests/ops tests/nn/test_fast_forms.py tests/nn/test_networks.py \
-    tests/model/test_bundled.py tests/model/test_gpu_path.py
+    tests/inference/test_bundled.py tests/inference/test_gpu_path.py
 python benchmarks/throughput.py
 if python -c "import torch" 2> /dev/null; then
     python benchmarks/networks.py --networks=point_unet,resdgcnn,pvsegnet

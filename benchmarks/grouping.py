@@ -3,9 +3,9 @@
 import sys
 
 from phenojax import io
+from phenojax.core.labels import Labels
 from phenojax.grouping.choices import GEOMETRIC
 from phenojax.grouping.geometric import group_organs
-from phenojax.io.labels import Labels
 from phenojax.metrics.labels import LabelScores
 
 

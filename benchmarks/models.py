@@ -19,12 +19,12 @@ from scipy.stats import spearmanr
 import phenojax
 from phenojax import io
 from phenojax.allocator import keep_freed_memory
-from phenojax.io.classes import STANDARD_CLASSES
-from phenojax.io.labels import Labels
+from phenojax.core.classes import STANDARD_CLASSES
+from phenojax.core.labels import Labels
+from phenojax.export.tables import Results
+from phenojax.inference.bundled import BUNDLED
+from phenojax.inference.card import read_card
 from phenojax.metrics.labels import LabelScores, format_scores
-from phenojax.model.bundled import BUNDLED
-from phenojax.model.card import read_card
-from phenojax.results.tables import Results
 
 REAL = {"cotton": "cotton-bolls", "soybean": "soybean-season", "seedling": "seedlings"}
 CLEAN_SCANNER = {"scanner": "ideal", "scanner_settings": {"noise_mm": 0.15}}

@@ -21,13 +21,13 @@ from playwright.sync_api import sync_playwright
 
 import phenojax
 from phenojax import io
-from phenojax.io.classes import STANDARD_CLASSES
-from phenojax.results.publishing import group_summary
-from phenojax.results.report import write_preview, write_report
-from phenojax.results.tables import Results
+from phenojax.core.classes import STANDARD_CLASSES
+from phenojax.export.publishing import group_summary
+from phenojax.export.report import write_preview, write_report
+from phenojax.export.tables import Results
+from phenojax.season.series import measure_series
 from phenojax.store.paths import Paths, preview_key
 from phenojax.traits import ORGAN_COLUMNS, PLANT_COLUMNS, SERIES_COLUMNS, measure_plant
-from phenojax.traits.series import measure_series
 
 SHEET_COLUMNS = ["plant", "date", "line", "treatment"]
 COLUMNS = [

@@ -15,12 +15,12 @@ from staging import stage
 
 from phenojax import io, load_model
 from phenojax.allocator import keep_freed_memory
-from phenojax.batch.labelling import label_with_model, predicted_classes
+from phenojax.core.classes import BACKGROUND
+from phenojax.core.labels import Labels
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.neighbours import point_spacing
-from phenojax.io.classes import BACKGROUND
-from phenojax.io.labels import Labels
 from phenojax.metrics.labels import LabelScores
+from phenojax.pipeline.labelling import label_with_model, predicted_classes
 from phenojax.traits import measure_plant
 
 Change = Callable[[io.Cloud, np.random.Generator], io.Cloud]

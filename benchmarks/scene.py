@@ -19,9 +19,9 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 from staging import degrees, stage, turn
 
+from phenojax.core.classes import BACKGROUND
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.io import Cloud, find_scans, read, read_scan, write_ply
-from phenojax.io.classes import BACKGROUND
 from phenojax.scene import find_scene
 from phenojax.scene.own_frame import to_own_frame
 from phenojax.scene.plant_up import find_tips

@@ -13,9 +13,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from phenojax import io
+from phenojax.core.classes import CLASS_NAMES, LEAF, ClassTable, class_label
 from phenojax.geometry.neighbours import nearest
 from phenojax.geometry.sampling import even_sample, in_plant_radii, support_points
-from phenojax.io.classes import CLASS_NAMES, LEAF, ClassTable, class_label
 from phenojax.simulation import STAGES, simulate_plant
 
 LEAFY = ("seedling", "vegetative", "flowering", "pod_fill")

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from PIL import Image
 
-from phenojax.io.classes import CLASS_NAMES
+from phenojax.core.classes import CLASS_NAMES
 from phenojax.simulation import SCANNERS, STAGES, SimulatedScan, simulate_plant
 
 _IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"

@@ -9,9 +9,9 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.spatial.transform import Rotation
 
+from phenojax.core.classes import BOLL, LEAF, MAIN_STEM, POD, STEM
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.polylines import arc_lengths, cross_sections, points_at, unit
-from phenojax.io.classes import BOLL, LEAF, MAIN_STEM, POD, STEM
 
 KINDS = ("bare", "pods", "trifoliate", "bolls")
 UP = np.array([0.0, 0.0, 1.0])

@@ -14,9 +14,9 @@ from jaxtyping import Float
 from scipy.optimize import linear_sum_assignment
 from stem_shapes import KINDS, Shape, make_shape
 
+from phenojax.core.classes import STANDARD_CLASSES
 from phenojax.geometry.frame import Frame
 from phenojax.io import find_scans, read_scan
-from phenojax.io.classes import STANDARD_CLASSES
 from phenojax.simulation import simulate_plant
 from phenojax.traits.stems import StemTraits, measure_stems
 

@@ -20,17 +20,17 @@ import numpy as np
 import organ_shapes as shapes
 from stem_shapes import make_shape
 
+from phenojax.core.classes import LEAF, POD, STANDARD_CLASSES, STEM
 from phenojax.geometry.frame import Frame
 from phenojax.grouping.geometric import group_organs
 from phenojax.io import Cloud, Scan, find_scans, read_scan, read_table, write_ply
-from phenojax.io.classes import LEAF, POD, STANDARD_CLASSES, STEM
 from phenojax.metrics.agreement import agreement
 from phenojax.metrics.organs import coverage_and_counts, overlaps
+from phenojax.season.series import measure_series
 from phenojax.simulation import simulate_plant, simulate_season
 from phenojax.traits import Measurements, measure_plant
 from phenojax.traits.methods import with_defaults
 from phenojax.traits.organs import measure_organs
-from phenojax.traits.series import measure_series
 
 POINTS = 600_000
 FIRST_SEED = 1000  # the methods were developed on lower seeds

@@ -1,6 +1,6 @@
 import sys
 
-from phenojax.cli import main
+from phenojax.commands.main import main
 
 if __name__ == "__main__":
     sys.exit(main())

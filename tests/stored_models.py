@@ -7,7 +7,7 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from phenojax.model.inputs import network_inputs, period_code
+from phenojax.inference.inputs import network_inputs, period_code
 
 AWKWARD = "trial [2024] 50%25 #1 Müller 大豆"
 RUN = {
@@ -24,7 +24,7 @@ RUN = {
 
 
 def unpacked(folder):
-    with tarfile.open(Path(__file__).parent / "model/exports/release_0_1.tar.xz") as archive:
+    with tarfile.open(Path(__file__).parent / "inference/exports/release_0_1.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from phenojax import io
-from phenojax.cli import main
-from phenojax.cli.arguments import parse_arguments
+from phenojax.commands.arguments import parse_arguments
+from phenojax.commands.main import main
 
 REPOSITORY = Path(__file__).parents[1]
 PAGES = [REPOSITORY / "README.md", REPOSITORY / "BUILD.md", *sorted(REPOSITORY.glob("docs/*.md"))]

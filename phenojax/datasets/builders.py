@@ -9,11 +9,11 @@ import numpy as np
 import tensorflow_datasets as tfds
 from tqdm import tqdm
 
+from phenojax.core.errors import InputError
 from phenojax.datasets.plants import Census, Plants
 from phenojax.datasets.records import Record
 from phenojax.datasets.sources import Source, source_of
 from phenojax.datasets.splits import SPLITS
-from phenojax.errors import InputError
 
 
 @dataclass

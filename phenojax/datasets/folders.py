@@ -12,9 +12,9 @@ import numpy as np
 from jaxtyping import Float
 
 from phenojax import io
+from phenojax.core.errors import InputError
 from phenojax.datasets.records import Record, make_record
 from phenojax.datasets.splits import split_by_plant
-from phenojax.errors import InputError
 from phenojax.geometry.boxes import inside_box
 from phenojax.geometry.sampling import MIN_POINTS
 from phenojax.io.labelled import common_class_table, read_labelled

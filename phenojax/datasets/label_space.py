@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Bool, Int
 
-from phenojax.io.classes import CLASS_NAMES, ClassTable
+from phenojax.core.classes import CLASS_NAMES, ClassTable
 
 
 @dataclass(frozen=True)

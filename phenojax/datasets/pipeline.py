@@ -8,7 +8,7 @@ import grain
 import numpy as np
 
 from phenojax.datasets.records import Record
-from phenojax.model.inputs import joined
+from phenojax.inference.inputs import joined
 
 _ECHO_GAP = 23  # new samples between two uses of the same one
 _PREFETCHED_BATCHES = 8

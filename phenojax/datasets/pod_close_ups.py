@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from jaxtyping import Bool, Float
 
+from phenojax.core.classes import CLASS_NAMES, POD, STEM
 from phenojax.datasets.records import Record, make_record
 from phenojax.geometry.close_ups import close_up
 from phenojax.geometry.neighbours import nearest
 from phenojax.geometry.sampling import in_plant_radii, support_points
 from phenojax.io import ClassTable, Cloud
-from phenojax.io.classes import CLASS_NAMES, POD, STEM
 
 NEIGHBOUR = len(CLASS_NAMES)  # any pod but the one in the middle
 CLOSE_UP_CLASSES: ClassTable = {STEM: ("stem",), POD: ("pod",), NEIGHBOUR: ("neighbour",)}

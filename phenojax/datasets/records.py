@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
+from phenojax.core.labels import Labels
 from phenojax.geometry.frame import Frame
 from phenojax.geometry.sampling import in_plant_radii, support_points
 from phenojax.io import ClassTable, Cloud
-from phenojax.io.labels import Labels
 
 _UNCOUNTED = ("stem", "main_stem", "background")
 _KEPT_POINTS = 81_920  # of a dense training plant

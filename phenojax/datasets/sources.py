@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import joblib
 import numpy as np
 
+from phenojax.core.classes import STANDARD_CLASSES
+from phenojax.core.errors import InputError
 from phenojax.datasets.folders import Folder
 from phenojax.datasets.pod_close_ups import CLOSE_UP_CLASSES, pod_close_ups
 from phenojax.datasets.records import Record, make_record
 from phenojax.datasets.splits import SPLITS
-from phenojax.errors import InputError
-from phenojax.io.classes import STANDARD_CLASSES
 
 if TYPE_CHECKING:
     from phenojax.simulation import SimulatedScan

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.io import Scan, valid_text
 
 SPLITS = ("train", "val", "test")

@@ -1,6 +1,6 @@
 """The names that `--grouping` takes."""
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 
 GEOMETRIC = ("region_growing", "plain_region_growing", "euclidean", "kmeans")
 GROUPINGS = ("learned", *GEOMETRIC, "none")

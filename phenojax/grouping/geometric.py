@@ -3,7 +3,8 @@
 import numpy as np
 from jaxtyping import Float, Int
 
-from phenojax.errors import InputError
+from phenojax.core.classes import COUNTED_CLASSES, ClassTable
+from phenojax.core.errors import InputError
 from phenojax.geometry.grids import lottery
 from phenojax.geometry.neighbours import nearest, point_spacing
 from phenojax.geometry.voxels import voxel_means, voxel_size_for
@@ -13,7 +14,6 @@ from phenojax.grouping.fruit import group_by_distance, separate_pods
 from phenojax.grouping.leaves import grow_leaves
 from phenojax.grouping.patches import typical_size
 from phenojax.grouping.spots import find_spots
-from phenojax.io.classes import COUNTED_CLASSES, ClassTable
 
 _GROUPERS = {"leaf": grow_leaves, "pod": separate_pods}
 _BASELINES = {"plain_region_growing": plain_regions, "euclidean": euclidean_clusters}

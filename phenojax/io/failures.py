@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 
 
 @contextmanager

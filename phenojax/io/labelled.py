@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phenojax.errors import InputError
-from phenojax.io.classes import STANDARD_CLASSES, ClassTable, class_label
-from phenojax.io.cloud import Cloud
+from phenojax.core.classes import STANDARD_CLASSES, ClassTable, class_label
+from phenojax.core.cloud import Cloud
+from phenojax.core.errors import InputError
 from phenojax.io.scans import read_scan
-from phenojax.io.sheets import Scan
+from phenojax.io.sheets.sample_sheet import Scan
 
 
 def read_labelled(scan: Scan) -> Cloud:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from jaxtyping import Bool, Int
 
-from phenojax.errors import InputError
-from phenojax.io.cloud import Cloud
-from phenojax.io.numbers import is_blank
+from phenojax.core.cloud import Cloud
+from phenojax.core.errors import InputError
+from phenojax.io.sheets.numbers import is_blank
 
 REVIEWED = "reviewed"  # the sheet's column
 CONFIDENCE = "scalar_class_confidence"

@@ -8,18 +8,18 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from phenojax.errors import InputError
-from phenojax.io.annotations import is_annotated_plant
-from phenojax.io.class_tables import CLASS_TABLE_NAME, read_class_table
-from phenojax.io.classes import ClassTable
-from phenojax.io.cloud import Cloud
+from phenojax.core.classes import ClassTable
+from phenojax.core.cloud import Cloud
+from phenojax.core.errors import InputError
 from phenojax.io.file_names import FileFinder, expand_wildcards, valid_text
-from phenojax.io.grids import OTHER_WORKBOOK_SUFFIXES, WORKBOOK_SUFFIXES
-from phenojax.io.layouts import renumbered
-from phenojax.io.reading import SCAN_SUFFIXES, read_with_layout
-from phenojax.io.sheets import Scan, read_sheet
-from phenojax.io.tables import FILE_COLUMNS, has_column
-from phenojax.io.text import holds_points
+from phenojax.io.formats.annotations import is_annotated_plant
+from phenojax.io.formats.layouts import renumbered
+from phenojax.io.formats.reading import SCAN_SUFFIXES, read_with_layout
+from phenojax.io.formats.text import holds_points
+from phenojax.io.sheets.class_tables import CLASS_TABLE_NAME, read_class_table
+from phenojax.io.sheets.grids import OTHER_WORKBOOK_SUFFIXES, WORKBOOK_SUFFIXES
+from phenojax.io.sheets.sample_sheet import Scan, read_sheet
+from phenojax.io.sheets.tables import FILE_COLUMNS, has_column
 
 SHEET_NAME = "samples.csv"
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from phenojax.io.classes import ClassTable, class_label
-from phenojax.io.labels import Labels
+from phenojax.core.classes import ClassTable, class_label
+from phenojax.core.labels import Labels
 from phenojax.metrics.organs import Overlaps, coverage_and_counts, overlaps, precision_and_recall
 
 _POINT_COLUMNS = {"iou": "IoU", "precision": "precision", "recall": "recall", "f1": "F1"}

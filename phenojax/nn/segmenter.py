@@ -8,16 +8,16 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from phenojax.errors import InputError
-from phenojax.nn import dgcnn, pointnet
-from phenojax.nn.backbone import NEIGHBOURS, Backbone
-from phenojax.nn.layers import Pointwise
-from phenojax.nn.organ_head import OrganHead, OrganOutputs
-from phenojax.nn.point_unet import PointUNet
-from phenojax.nn.pointgroup import PointGroupHead, Proposals
-from phenojax.nn.pvsegnet import PVSegNet
-from phenojax.nn.pyramid import Level
-from phenojax.nn.shape_features import local_shape
+from phenojax.core.errors import InputError
+from phenojax.nn.backbones import dgcnn, pointnet
+from phenojax.nn.backbones.base import NEIGHBOURS, Backbone
+from phenojax.nn.backbones.point_unet import PointUNet
+from phenojax.nn.backbones.pvsegnet import PVSegNet
+from phenojax.nn.heads.edges import OrganHead, OrganOutputs
+from phenojax.nn.heads.pointgroup import PointGroupHead, Proposals
+from phenojax.nn.layers.blocks import Pointwise
+from phenojax.nn.layers.pyramid import Level
+from phenojax.nn.layers.shape_features import local_shape
 
 PERIODS = 4
 _PERIOD_WIDTH = 48

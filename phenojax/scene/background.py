@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.neighbours import nearest
 from phenojax.scene.planes import clear_of

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from phenojax.errors import InputError
+from phenojax.core.classes import STANDARD_CLASSES, class_label
+from phenojax.core.errors import InputError
 from phenojax.geometry.neighbours import point_spacing
 from phenojax.io import NO_INSTANCE, UNLABELLED, ClassTable, Cloud, is_splat
-from phenojax.io.classes import STANDARD_CLASSES, class_label
 from phenojax.scene.scene import scene_of
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Float
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.geometry.frame import Frame
 from phenojax.geometry.sampling import MIN_POINTS
 

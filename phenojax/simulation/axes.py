@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int
 
-from phenojax.io.classes import STEM
+from phenojax.core.classes import STEM
 from phenojax.simulation.directions import UP, across, unit
 from phenojax.simulation.placement import Placement
 from phenojax.simulation.surface import Surface

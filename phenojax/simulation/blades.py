@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int
 
-from phenojax.io.classes import LEAF
+from phenojax.core.classes import LEAF
 from phenojax.simulation.directions import bearing, posed
 from phenojax.simulation.draws import scatter
 from phenojax.simulation.placement import Leeway, Placement

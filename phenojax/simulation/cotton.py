@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Bool, Float
 
-from phenojax.io.classes import BOLL, BUD, FLOWER
+from phenojax.core.classes import BOLL, BUD, FLOWER
 from phenojax.simulation.axes import Axes, Nodes, shoots, stalks
 from phenojax.simulation.blades import Posture, add_blades, lobed_outlines
 from phenojax.simulation.cotton_fruit import BUD_DAYS, FLOWER_DAYS, add_fruit

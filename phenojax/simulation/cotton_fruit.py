@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from phenojax.io.classes import BOLL, BUD, FLOWER, STEM
+from phenojax.core.classes import BOLL, BUD, FLOWER, STEM
 from phenojax.simulation.axes import Axes, Nodes
 from phenojax.simulation.directions import UP, frames, posed, unit
 from phenojax.simulation.draws import scatter

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from phenojax.errors import InputError
+from phenojax.core.classes import STANDARD_CLASSES
+from phenojax.core.errors import InputError
 from phenojax.io import MM_PER_UNIT, SHEET_NAME, write_class_table, write_ply, write_table
-from phenojax.io.class_tables import CLASS_TABLE_NAME
-from phenojax.io.classes import STANDARD_CLASSES
+from phenojax.io.sheets.class_tables import CLASS_TABLE_NAME
 from phenojax.simulation.ownership import claimed
 from phenojax.simulation.plant import Row
 from phenojax.simulation.scans import (

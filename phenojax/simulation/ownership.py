@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.io import atomic_write
 
 _MANIFEST = ".simulated.json"

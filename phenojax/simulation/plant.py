@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
-from phenojax.io.classes import CLASS_NAMES, MAIN_STEM, STEM
+from phenojax.core.classes import CLASS_NAMES, MAIN_STEM, STEM
 from phenojax.simulation.axes import Axes
 from phenojax.simulation.directions import unit
 from phenojax.simulation.placement import Leeway, Placement, Space

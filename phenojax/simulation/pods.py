@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from jaxtyping import Float, Int
 
-from phenojax.io.classes import POD
+from phenojax.core.classes import POD
 from phenojax.simulation.axes import Axes, Nodes, swept
 from phenojax.simulation.directions import UP, across, bearing, frames, posed, tilted, unit
 from phenojax.simulation.draws import scatter

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from jaxtyping import Float
 
-from phenojax.io.classes import BACKGROUND
+from phenojax.core.classes import BACKGROUND
 from phenojax.simulation.axes import Axes
 from phenojax.simulation.directions import UP, bearing, unit
 from phenojax.simulation.draws import SmoothField

@@ -8,7 +8,7 @@ from numbers import Real
 
 import numpy as np
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.simulation.draws import log_uniform
 
 

@@ -9,9 +9,9 @@ from jaxtyping import Bool, Float, Int
 from scipy.spatial import KDTree
 from scipy.special import ndtri
 
-from phenojax.errors import InputError
-from phenojax.io.classes import BACKGROUND, LEAF, STEM
-from phenojax.io.cloud import NO_INSTANCE, Cloud
+from phenojax.core.classes import BACKGROUND, LEAF, STEM
+from phenojax.core.cloud import NO_INSTANCE, Cloud
+from phenojax.core.errors import InputError
 from phenojax.simulation.draws import SmoothField
 from phenojax.simulation.scanners import Scanner
 from phenojax.simulation.surface import Samples, Surface

@@ -10,8 +10,8 @@ import numpy as np
 from jaxtyping import Float
 from scipy.spatial.transform import Rotation
 
-from phenojax.errors import InputError
-from phenojax.io.cloud import Cloud
+from phenojax.core.cloud import Cloud
+from phenojax.core.errors import InputError
 from phenojax.simulation import cotton, soybean
 from phenojax.simulation.directions import UP
 from phenojax.simulation.plant import Plant, Row

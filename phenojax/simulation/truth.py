@@ -10,7 +10,7 @@ from jaxtyping import Float
 from scipy.spatial import ConvexHull
 from scipy.spatial.distance import pdist
 
-from phenojax.io.classes import BOLL, BUD, FLOWER, LEAF, POD
+from phenojax.core.classes import BOLL, BUD, FLOWER, LEAF, POD
 from phenojax.simulation.axes import Axes
 from phenojax.simulation.plant import Plant, Row
 

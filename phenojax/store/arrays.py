@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Int, Shaped
 
 from phenojax import io
-from phenojax.io.splats import SPLAT_FIELDS
+from phenojax.io.formats.splats import SPLAT_FIELDS
 from phenojax.store.cloud_files import set_class_fields
 from phenojax.store.labels import PointLabels
 from phenojax.store.records import Damaged

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from phenojax import io
-from phenojax.errors import InputError
-from phenojax.io.classes import CLASS_NAMES, class_label
+from phenojax.core.classes import CLASS_NAMES, class_label
+from phenojax.core.errors import InputError
 from phenojax.store.paths import CLOUD_CLASSES
 from phenojax.store.records import Notice, Plant
 

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from phenojax import io
-from phenojax.io.classes import BACKGROUND
+from phenojax.core.classes import BACKGROUND
 from phenojax.io.review import CONFIDENCE, MODEL_LABEL, model_label
 from phenojax.store.labels import PointLabels
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from phenojax import io
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.io.review import REVIEWED, YES, is_reviewed
 from phenojax.store import commits
 from phenojax.store.folder import Store

@@ -5,8 +5,8 @@ import numpy as np
 from jaxtyping import Bool
 
 from phenojax import io
-from phenojax.errors import InputError
-from phenojax.io.classes import BACKGROUND, STANDARD_CLASSES
+from phenojax.core.classes import BACKGROUND, STANDARD_CLASSES
+from phenojax.core.errors import InputError
 from phenojax.store.labels import PointLabels
 from phenojax.store.open_scan import OpenScan
 from phenojax.store.records import Correction, Notice, Plant

@@ -11,7 +11,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from phenojax import io
-from phenojax.io.annotations import is_annotated_plant
+from phenojax.io.formats.annotations import is_annotated_plant
 from phenojax.io.stamps import Stamp, stamp_of, stat_of
 from phenojax.store.paths import Paths
 from phenojax.store.records import ScanRecord

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from phenojax.io.classes import BACKGROUND
+from phenojax.core.classes import BACKGROUND
 
 _OPEN = -2  # the class of a point that the labels say nothing about; -1 says "unlabelled"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from phenojax import io
-from phenojax.io.class_tables import CLASS_TABLE_NAME
+from phenojax.io.sheets.class_tables import CLASS_TABLE_NAME
 
 RUN = "run.json"
 REPORT = "report.html"

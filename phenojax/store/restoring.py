@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 
 from phenojax import io
-from phenojax.errors import InputError
-from phenojax.io.classes import BACKGROUND
+from phenojax.core.classes import BACKGROUND
+from phenojax.core.errors import InputError
 from phenojax.store.cloud_files import set_class_fields, without_our_fields
 from phenojax.store.edits import first_correction, look_at
 from phenojax.store.open_scan import OpenScan

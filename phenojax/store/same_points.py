@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Float, Int
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.geometry.neighbours import nearest, point_spacing
 
 _PRINTED_PRECISION = 1e-5  # six digits, as text files and floats keep

@@ -8,8 +8,8 @@ import numpy as np
 from jaxtyping import Bool, Int, Shaped
 
 from phenojax import io
-from phenojax.errors import InputError
-from phenojax.io.classes import BACKGROUND, LEAF, STEM
+from phenojax.core.classes import BACKGROUND, LEAF, STEM
+from phenojax.core.errors import InputError
 from phenojax.io.review import has_only_model_labels
 from phenojax.store.cloud_files import plant_field, set_class_fields
 from phenojax.store.labels import PointLabels

@@ -11,8 +11,8 @@ import numpy as np
 from jaxtyping import Int
 
 from phenojax import io
-from phenojax.errors import InputError
-from phenojax.io.classes import BACKGROUND
+from phenojax.core.classes import BACKGROUND
+from phenojax.core.errors import InputError
 from phenojax.io.stamps import stamp_of
 from phenojax.store.cloud_files import labelled_cloud, with_fields_of
 from phenojax.store.crop_boxes import follow_crop_boxes, give_out_spare

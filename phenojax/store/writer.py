@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from phenojax import io
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.io.stamps import Stamp, stamp_of, stat_of
 from phenojax.store import commits, format_1
 from phenojax.store.arrays import array_file

@@ -8,11 +8,17 @@ from typing import Any
 
 import jax
 
-from phenojax.errors import InputError
-from phenojax.model.arrays import arrays_digest, named_arrays
-from phenojax.model.layer_names import with_named_layers
-from phenojax.model.storage import DamagedError, read_arrays, read_json, write_arrays, write_json
-from phenojax.model.swap import replacing
+from phenojax.core.errors import InputError
+from phenojax.inference.arrays import arrays_digest, named_arrays
+from phenojax.inference.layer_names import with_named_layers
+from phenojax.inference.storage import (
+    DamagedError,
+    read_arrays,
+    read_json,
+    write_arrays,
+    write_json,
+)
+from phenojax.inference.swap import replacing
 from phenojax.training.schedule import Progress
 
 FORMAT_VERSION = 2  # the second named the layers, and added the digest

@@ -11,12 +11,12 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
+from phenojax.core.errors import InputError
 from phenojax.datasets.augmentation import Augmentation
-from phenojax.errors import InputError
 from phenojax.geometry.sampling import MIN_POINTS, Sampling
 from phenojax.grouping.choices import GROUPINGS
 from phenojax.grouping.edges import EdgeGrouping
-from phenojax.model.card import Heads
+from phenojax.inference.card import Heads
 from phenojax.nn.segmenter import ORGAN_HEADS, backbone_defaults
 
 _PACKAGE = Path(__file__).parents[1]

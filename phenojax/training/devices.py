@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 
 BATCH_AXIS = "batch"
 _PREFETCHED = 2

@@ -12,8 +12,8 @@ from phenojax.datasets.label_space import allowed_outputs
 from phenojax.datasets.records import Record
 from phenojax.geometry.neighbours import point_spacing
 from phenojax.geometry.sampling import Sampling
+from phenojax.inference.inputs import Inputs, network_inputs, padded, period_code
 from phenojax.io import ClassTable
-from phenojax.model.inputs import Inputs, network_inputs, padded, period_code
 from phenojax.nn import PERIODS, Segmenter
 from phenojax.ops import AnyArray
 

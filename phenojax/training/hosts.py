@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 
 _MESSAGE_BYTES = 2048
 

@@ -8,7 +8,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from ml_collections import ConfigDict
 
 from phenojax.datasets.label_space import SeenLabel
-from phenojax.model import Card, Model
+from phenojax.inference import Card, Model
 
 _CLASS_HEAD = "class_head"
 

@@ -11,7 +11,7 @@ from jax.sharding import Mesh
 from ml_collections import ConfigDict
 from tqdm import tqdm
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.training.devices import prefetched, replicated
 from phenojax.training.hosts import all_hosts_finish, is_first_host
 from phenojax.training.schedule import Progress, learning_rate

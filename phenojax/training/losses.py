@@ -6,8 +6,8 @@ import optax
 from jaxtyping import Array, Bool, Float, Int
 
 from phenojax import ops
-from phenojax.nn.organ_head import OrganOutputs
-from phenojax.nn.pointgroup import Proposals
+from phenojax.nn.heads.edges import OrganOutputs
+from phenojax.nn.heads.pointgroup import Proposals
 from phenojax.nn.segmenter import Outputs
 from phenojax.training.examples import MAX_ORGANS, Example
 

@@ -14,13 +14,13 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from phenojax.allocator import keep_freed_memory
+from phenojax.core.errors import InputError
 from phenojax.datasets.augmentation import Augmentation
 from phenojax.datasets.pipeline import training_batches
 from phenojax.datasets.plants import Plants
 from phenojax.datasets.pod_close_ups import CLOSE_UP_CLASSES
-from phenojax.errors import InputError
-from phenojax.model import Model, load_model, save_model
-from phenojax.model.bundled import export_folder
+from phenojax.inference import Model, load_model, save_model
+from phenojax.inference.bundled import export_folder
 from phenojax.nn.segmenter import backbone_defaults
 from phenojax.training import devices
 from phenojax.training.config import CONFIGS, config_name, flattened, load_config, with_overrides

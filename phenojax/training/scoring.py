@@ -7,8 +7,8 @@ import numpy as np
 from jaxtyping import Float
 
 from phenojax.datasets.plants import Plants
+from phenojax.inference import Model
 from phenojax.metrics.labels import LabelScores, format_scores
-from phenojax.model import Model
 
 _KNOWN_PER_SOURCE = 48
 

@@ -5,15 +5,15 @@ from importlib.util import find_spec
 
 from ml_collections import ConfigDict
 
+from phenojax.core.errors import InputError
 from phenojax.datasets.label_space import output_classes
 from phenojax.datasets.plants import Plants, PlantsInMemory
 from phenojax.datasets.sources import Folder, Simulated, Source, source_of
 from phenojax.datasets.splits import SPLITS
-from phenojax.errors import InputError
 from phenojax.geometry.sampling import Sampling
 from phenojax.grouping.edges import EdgeGrouping
-from phenojax.io.class_tables import parse_class_names
-from phenojax.model.card import Card, Heads, OutputClass
+from phenojax.inference.card import Card, Heads, OutputClass
+from phenojax.io.sheets.class_tables import parse_class_names
 from phenojax.training.config import CROPS
 from phenojax.training.initial import inherited_labels
 

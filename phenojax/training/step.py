@@ -10,8 +10,8 @@ from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, Float, Int
 
 from phenojax import ops
-from phenojax.errors import InputError
-from phenojax.model.inputs import Inputs
+from phenojax.core.errors import InputError
+from phenojax.inference.inputs import Inputs
 from phenojax.nn import Segmenter
 from phenojax.nn.segmenter import Outputs
 from phenojax.training.devices import BATCH_AXIS

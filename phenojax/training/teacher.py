@@ -10,8 +10,8 @@ import numpy as np
 
 from phenojax.datasets.label_space import allowed_outputs
 from phenojax.datasets.records import Record
+from phenojax.inference import Model
 from phenojax.io import ClassTable
-from phenojax.model import Model
 
 _SURE = 0.65  # of the merged label's probability; less leaves the label merged
 

@@ -8,7 +8,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from phenojax import io
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.training.checkpoints import (
     FORMAT_VERSION,
     read_checkpoint,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.traits.stems import DIAMETER_METHODS
 
 # The first choice is the default: the one that measures best.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
+from phenojax.core.classes import COUNTED_CLASSES, ClassTable
 from phenojax.geometry.strays import body_mask
-from phenojax.io.classes import COUNTED_CLASSES, ClassTable
 from phenojax.traits.canopy import canopy_traits
 from phenojax.traits.gaps import has_unlabelled_part
 from phenojax.traits.methods import with_defaults

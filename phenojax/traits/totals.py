@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from statistics import fmean
 
-from phenojax.io.classes import COUNTED_CLASSES, ClassTable
+from phenojax.core.classes import COUNTED_CLASSES, ClassTable
 from phenojax.traits.organs import Organ
 
 _FRUITING_FORMS = {"bud", "flower", "boll"}

@@ -8,7 +8,7 @@ import pytest
 
 import phenojax
 from phenojax import io
-from phenojax.cli import main
+from phenojax.commands.main import main
 from toy_plants import BOLLS, HEIGHT_MM, LEAVES, toy_plant
 
 

@@ -15,9 +15,9 @@ import pytest
 
 import phenojax
 from phenojax import InputError, io
-from phenojax.batch import workers
-from phenojax.batch.labelling import FileLabels
-from phenojax.batch.run import Run
+from phenojax.commands import workers
+from phenojax.commands.run import Run
+from phenojax.pipeline.labelling import FileLabels
 from phenojax.store import opened_store
 from toy_plants import LEAVES, TOY_CLASSES, toy_plant, write_toy_folder
 

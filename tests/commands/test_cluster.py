@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from phenojax import InputError
-from phenojax.batch import cluster
+from phenojax.commands import cluster
 
 distributed = pytest.importorskip("distributed", reason="needs the `cluster` extra")
 

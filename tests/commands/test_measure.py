@@ -7,7 +7,7 @@ import pytest
 
 import phenojax
 from phenojax import InputError, io
-from phenojax.cli import main
+from phenojax.commands.main import main
 from toy_plants import BOLLS, HEIGHT_MM, LEAVES, toy_plant, write_toy_folder
 
 
@@ -18,7 +18,8 @@ def scans(tmp_path):
 
 def test_measure_keeps_instances_groups_the_rest_and_never_imports_jax(scans, tmp_path):
     program = (
-        "import sys, phenojax.cli; assert not phenojax.cli.main() and 'jax' not in sys.modules"
+        "import sys; from phenojax.commands.main import main;"
+        "assert not main() and 'jax' not in sys.modules"
     )
     subprocess.run(
         [sys.executable, "-c", program, "measure", scans, f"--out={tmp_path / 'o'}"], check=True

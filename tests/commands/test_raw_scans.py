@@ -8,7 +8,7 @@ import pytest
 
 import phenojax
 from phenojax import io
-from phenojax.cli import main
+from phenojax.commands.main import main
 from phenojax.simulation import simulate_plant
 from toy_plants import toy_plant
 

@@ -54,7 +54,7 @@ def test_comments_docstrings_and_unrelated_code_build_nothing_again(edit):
         "geometry/sampling.py",
         "datasets/records.py",
         "scene/soil.py",
-        "io/ply.py",
+        "io/formats/ply.py",
     ],
 )
 def test_any_code_that_makes_records_builds_them_again(edit, toy_folder, name):

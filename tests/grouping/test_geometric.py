@@ -3,11 +3,11 @@ import pytest
 from scipy.spatial import KDTree
 
 from benchmarks.organ_shapes import boll, leaf, touching_pods
-from phenojax.errors import InputError
+from phenojax.core.classes import BOLL, BUD, LEAF, POD, STANDARD_CLASSES, STEM
+from phenojax.core.errors import InputError
 from phenojax.grouping.choices import GEOMETRIC
 from phenojax.grouping.geometric import group_organs
 from phenojax.io import find_scans, read_scan
-from phenojax.io.classes import BOLL, BUD, LEAF, POD, STANDARD_CLASSES, STEM
 from phenojax.metrics.organs import coverage_and_counts, overlaps
 
 

@@ -6,7 +6,7 @@ import pye57
 import pytest
 from pye57 import libe57
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.io import Cloud, read, transparent_splats, write_ply
 
 POINTS = np.array([[1.5, -2, 3.25], [4, 5.5, 6], [0.125, 8, 9]])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.io import find_scans, read_scan
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="other systems merge such names")

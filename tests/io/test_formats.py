@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.geometry.mesh import densify, sample_faces
 from phenojax.io import Cloud, read, transparent_splats, write_ply, write_text
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import phenojax
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.io import Cloud, find_scans, write_ply
 from phenojax.io.labelled import read_labelled
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.io import (
     LABEL_COLUMNS,
     Scan,

@@ -7,7 +7,7 @@ from zipfile import ZipFile
 import openpyxl
 import pytest
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.io import read_table, write_table
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.io import find_scans, read, read_scan
 
 POINTS = [[1.5, -2.0, 3.25], [4.0, 5.5, 6.0]]

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from phenojax.io.classes import STANDARD_CLASSES
-from phenojax.io.labels import Labels
+from phenojax.core.classes import STANDARD_CLASSES
+from phenojax.core.labels import Labels
 from phenojax.metrics.labels import LabelScores, format_scores
 
 MERGED = {0: ("leaf",), 1: ("stem", "main_stem")}

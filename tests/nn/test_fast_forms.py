@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from phenojax.nn.dgcnn import EdgeConv, leaky
-from phenojax.nn.pooling import GlobalPool
-from phenojax.nn.pvsegnet import OctantConv
+from phenojax.nn.backbones.dgcnn import EdgeConv, leaky
+from phenojax.nn.backbones.pvsegnet import OctantConv
+from phenojax.nn.layers.pooling import GlobalPool
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(2, 40, 5)).astype(np.float32)

@@ -11,10 +11,10 @@ from phenojax.datasets.augmentation import Augmentation
 from phenojax.datasets.records import make_record
 from phenojax.geometry.sampling import Sampling
 from phenojax.grouping.edges import EdgeGrouping
-from phenojax.model import Card, Model, OutputClass, save_model
-from phenojax.model.arrays import named_arrays
-from phenojax.model.card import Heads
-from phenojax.model.inputs import network_inputs
+from phenojax.inference import Card, Model, OutputClass, save_model
+from phenojax.inference.arrays import named_arrays
+from phenojax.inference.card import Heads
+from phenojax.inference.inputs import network_inputs
 from phenojax.nn import BACKBONES, Segmenter, build_backbone
 from phenojax.nn.segmenter import backbone_defaults
 from phenojax.ops import compilation

@@ -7,10 +7,10 @@ from scipy.spatial.distance import cdist
 
 from phenojax import InputError, ops
 from phenojax.geometry.sampling import even_sample, in_plant_radii
-from phenojax.model.inputs import network_inputs
+from phenojax.inference.inputs import network_inputs
 from phenojax.nn import build_backbone
-from phenojax.nn.pyramid import build_pyramid
-from phenojax.nn.shape_features import local_shape
+from phenojax.nn.layers.pyramid import build_pyramid
+from phenojax.nn.layers.shape_features import local_shape
 from toy_plants import toy_plant
 
 SAMPLE = even_sample(in_plant_radii(toy_plant(9).points), 400, 0)[0]

@@ -8,7 +8,7 @@ import pytest
 
 from phenojax import ops
 from phenojax.nn import Segmenter, build_backbone
-from phenojax.nn.layers import Pointwise
+from phenojax.nn.layers.blocks import Pointwise
 from phenojax.ops.precision import has_bfloat16
 
 ROWS, KERNEL, COTANGENT = np.random.default_rng(0).normal(size=(3, 64, 64)).astype(np.float32)

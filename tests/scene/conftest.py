@@ -2,7 +2,7 @@ from functools import cache
 
 import pytest
 
-from phenojax.io.classes import BACKGROUND
+from phenojax.core.classes import BACKGROUND
 from phenojax.simulation import simulate_plant
 
 

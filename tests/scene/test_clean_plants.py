@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.staging import degrees, turn
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.io import Cloud, find_scans, read_scan
 from phenojax.scene import describe, find_scene
 from phenojax.simulation.scans import STAGES

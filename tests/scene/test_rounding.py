@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from phenojax.errors import InputError
+from phenojax.core.errors import InputError
 from phenojax.io import Cloud, read
 from phenojax.scene import has_coarse_coordinates, scene_of
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from phenojax import io
-from phenojax.errors import InputError
-from phenojax.io.classes import STANDARD_CLASSES
+from phenojax.core.classes import STANDARD_CLASSES
+from phenojax.core.errors import InputError
 from phenojax.simulation import simulate, simulate_plant
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from phenojax.io.classes import LEAF, POD
+from phenojax.core.classes import LEAF, POD
 from phenojax.simulation.axes import Axes
 from phenojax.simulation.cotton import grow_cotton
 from phenojax.simulation.placement import Leeway, Space

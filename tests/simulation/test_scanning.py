@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from phenojax.errors import InputError
-from phenojax.io.classes import BACKGROUND, LEAF
+from phenojax.core.classes import BACKGROUND, LEAF
+from phenojax.core.errors import InputError
 from phenojax.simulation.axes import Axes
 from phenojax.simulation.scanners import Scanner
 from phenojax.simulation.scanning import scan

@@ -8,8 +8,8 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from phenojax import io
-from phenojax.errors import InputError
-from phenojax.io.classes import BACKGROUND, BOLL, CLASS_NAMES, LEAF
+from phenojax.core.classes import BACKGROUND, BOLL, CLASS_NAMES, LEAF
+from phenojax.core.errors import InputError
 from phenojax.simulation import SCANNERS, STAGES, simulate_plant, simulate_season
 
 STEMS = {"stem", "main_stem"}

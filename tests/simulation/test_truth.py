@@ -8,7 +8,7 @@ from scipy.signal import find_peaks
 from scipy.spatial import ConvexHull, KDTree
 from scipy.spatial.distance import pdist
 
-from phenojax.io.classes import BACKGROUND, CLASS_NAMES, LEAF, MAIN_STEM, POD, STEM
+from phenojax.core.classes import BACKGROUND, CLASS_NAMES, LEAF, MAIN_STEM, POD, STEM
 from phenojax.simulation import simulate_plant
 from phenojax.simulation.cotton import grow_cotton
 from phenojax.simulation.soybean import grow_soybean

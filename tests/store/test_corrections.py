@@ -166,7 +166,7 @@ def test_marks_and_notes_outlive_the_sheet_and_a_resaving_by_excel(trial, caplog
 
 
 def test_a_cloud_that_is_saved_during_a_run_is_not_overwritten(trial, monkeypatch):
-    from phenojax.batch import workers
+    from phenojax.commands import workers
 
     trial.run()
     process, saved = workers.process, []

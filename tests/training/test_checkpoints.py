@@ -10,7 +10,7 @@ import pytest
 
 import phenojax
 from phenojax import InputError
-from phenojax.model.storage import read_arrays, write_arrays
+from phenojax.inference.storage import read_arrays, write_arrays
 from phenojax.training.checkpoints import saved_checkpoints
 from phenojax.training.schedule import Progress
 from phenojax.training.workdir import Workdir

@@ -13,7 +13,7 @@ from toy_plants import TINY
 HOST = """
 import sys, time
 from pkgutil import resolve_name
-from phenojax.cli import main
+from phenojax.commands.main import main
 
 owner, name, seconds, failure, *command = sys.argv[1:]
 owner = resolve_name(owner)

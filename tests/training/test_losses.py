@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from phenojax.datasets.records import Record
-from phenojax.nn.organ_head import OrganOutputs
-from phenojax.nn.pointgroup import Proposals
+from phenojax.nn.heads.edges import OrganOutputs
+from phenojax.nn.heads.pointgroup import Proposals
 from phenojax.training.losses import class_losses, organ_losses, proposal_losses
 from phenojax.training.schedule import Progress
 from phenojax.training.teacher import split_by_teacher

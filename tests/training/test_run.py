@@ -10,7 +10,7 @@ import pytest
 
 import phenojax
 from phenojax import InputError, io
-from phenojax.cli import main
+from phenojax.commands.main import main
 from phenojax.training.config import CONFIGS, load_config, with_overrides
 from phenojax.training.workdir import Workdir
 from toy_plants import TINY, toy_plant

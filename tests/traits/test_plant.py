@@ -10,8 +10,8 @@ from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 
 import phenojax.traits
-from phenojax.errors import InputError
-from phenojax.io.classes import BACKGROUND, BOLL, LEAF, POD, STANDARD_CLASSES
+from phenojax.core.classes import BACKGROUND, BOLL, LEAF, POD, STANDARD_CLASSES
+from phenojax.core.errors import InputError
 from phenojax.simulation import simulate_plant
 from phenojax.traits import ORGAN_COLUMNS, PLANT_COLUMNS, measure_plant, parse_methods
 from phenojax.traits.canopy import canopy_traits
@@ -169,7 +169,7 @@ def test_every_stem_flag_is_explained():
 
 def test_measuring_imports_nothing_heavy():
     code = (
-        "import sys, phenojax.traits, phenojax.grouping.geometric, phenojax.results.validation;"
+        "import sys, phenojax.traits, phenojax.grouping.geometric, phenojax.commands.validate;"
         "assert not {'jax', 'open3d', 'matplotlib', 'scipy.stats'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

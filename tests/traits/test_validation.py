@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from phenojax.errors import InputError
+from phenojax.commands.validate import validate
+from phenojax.core.errors import InputError
 from phenojax.metrics.agreement import agreement
-from phenojax.results.validation import validate
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from jaxtyping import Float, Int
 
-from phenojax.errors import InputError
-from phenojax.io.classes import ClassTable
+from phenojax.core.classes import ClassTable
+from phenojax.core.errors import InputError
 from phenojax.traits.stems.apex import trace_main_stem
 from phenojax.traits.stems.axes import split_axes
 from phenojax.traits.stems.bearing import find_bearing

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from phenojax.core.classes import COUNTED_CLASSES, ClassTable
 from phenojax.geometry.axes import centred_columns
 from phenojax.geometry.frame import Frame
 from phenojax.geometry.neighbours import nearest, point_spacing
 from phenojax.geometry.voxels import voxel_means
-from phenojax.io.classes import COUNTED_CLASSES, ClassTable
 
 MIN_POINTS = 20
 _CELL = 1 / 350

@@ -6,9 +6,9 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from benchmarks.stem_shapes import KINDS, UP, Surfaces, make_shape
-from phenojax.errors import InputError
+from phenojax.core.classes import BOLL, LEAF, MAIN_STEM, POD, STANDARD_CLASSES, STEM
+from phenojax.core.errors import InputError
 from phenojax.io import read
-from phenojax.io.classes import BOLL, LEAF, MAIN_STEM, POD, STANDARD_CLASSES, STEM
 from phenojax.simulation import simulate_plant
 from phenojax.traits.stems import measure_stems
 

@@ -1,1 +1,0 @@
-"""The per-scan pipeline, and running it over many scans."""

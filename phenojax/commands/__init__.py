@@ -1,0 +1,1 @@
+"""One file for each verb, the command line, and the workers that run a batch."""

@@ -1,0 +1,1 @@
+"""What every other package speaks of: clouds, labels, classes and errors."""

@@ -1,0 +1,1 @@
+"""The tables and the report, made from the rows of the store."""

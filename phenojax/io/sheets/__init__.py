@@ -1,0 +1,1 @@
+"""Sample sheets and other tables, as people and spreadsheets save them."""

@@ -1,0 +1,1 @@
+"""From those features to organs."""

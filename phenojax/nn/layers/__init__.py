@@ -1,0 +1,1 @@
+"""What the backbones and heads are built from."""

@@ -1,0 +1,128 @@
+"""Where a plant's labels come from: a model, the file, or a person."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+import numpy as np
+from jaxtyping import Int
+
+from phenojax import inference, io
+from phenojax.core.classes import BACKGROUND, STANDARD_CLASSES
+from phenojax.core.errors import ModelError
+from phenojax.core.labels import Labels
+from phenojax.grouping.geometric import group_organs
+from phenojax.io.formats.layouts import renumbered, standard_ids
+from phenojax.io.labelled import read_labelled
+from phenojax.pipeline.staging import Staged, stage
+
+if TYPE_CHECKING:
+    from phenojax.inference import Card, Model
+
+_BACKGROUND = {BACKGROUND: STANDARD_CLASSES[BACKGROUND]}
+_loaded: dict[str, Model] = {}  # the last one used, by its digest
+_loading = threading.Lock()
+
+
+class Labelled(NamedTuple):
+    staged: Staged
+    labels: Labels  # of the staged points
+    class_table: io.ClassTable
+
+
+class Labeller(Protocol):
+    """`analyze` and `measure` differ only in where their labels come from."""
+
+    @property
+    def finds_background(self) -> bool: ...
+
+    def read(self, scan: io.Scan) -> io.Cloud: ...
+
+    def label(self, scan: io.Scan, cloud: io.Cloud) -> Labelled: ...
+
+
+@dataclass(frozen=True)
+class ModelLabels:
+    """It names an export, which each process loads once."""
+
+    export: str | Path
+    digest: str
+    grouping: str | None
+
+    finds_background = True
+
+    def read(self, scan: io.Scan) -> io.Cloud:
+        return io.read_scan(scan).finite()
+
+    def label(self, scan: io.Scan, cloud: io.Cloud) -> Labelled:
+        with _loading:
+            if self.digest not in _loaded:
+                remember(inference.load_model(self.export))
+            if not (model := _loaded.get(self.digest)):
+                raise ModelError(f"{self.export}: it is not the model that the run began with")
+        staged, labels = label_with_model(model, self.grouping, scan, cloud)
+        return Labelled(staged, labels, predicted_classes(model.card))
+
+
+class FileLabels:
+    finds_background = False
+
+    def read(self, scan: io.Scan) -> io.Cloud:
+        return read_labelled(scan)
+
+    def label(self, scan: io.Scan, cloud: io.Cloud) -> Labelled:
+        given = scan.classes or STANDARD_CLASSES
+        classes = np.full(len(cloud), io.UNLABELLED, np.int32)
+        for own, standard in standard_ids(given).items():
+            classes[cloud.classes == own] = standard
+        table = renumbered(given) | (_BACKGROUND if scan.crop_box else {})
+        return with_labels(stage(scan, cloud, False), classes, cloud.instances, table)
+
+
+def with_labels(
+    staged: Staged,
+    classes: Int[np.ndarray, " points"],
+    instances: Int[np.ndarray, " points"] | None,
+    table: io.ClassTable,
+) -> Labelled:
+    """The cloud's labels hold within the crop box. A class without instances is grouped."""
+    inside = staged.in_crop_box
+    classes = np.where(inside, classes[staged.vertex], BACKGROUND)
+    kept = None if instances is None else instances[staged.vertex] * inside
+    instances = group_organs(staged.points, classes, kept, table)
+    return Labelled(staged, Labels(classes, instances, period=staged.scan.period), table)
+
+
+def predicted_classes(card: Card) -> io.ClassTable:
+    return card.class_table | _BACKGROUND
+
+
+def label_with_model(
+    model: Model, grouping: str | None, scan: io.Scan, cloud: io.Cloud
+) -> tuple[Staged, Labels]:
+    """The network sees only the plant. Labels that the cloud has are ignored."""
+    staged = stage(scan, replace(cloud, classes=None, instances=None), find_background=True)
+    plant = ~staged.background
+    found = model.predict(
+        staged.points.compress(plant, axis=0), period=scan.period, grouping=grouping
+    )
+
+    def spread(values: np.ndarray, elsewhere: float) -> np.ndarray:
+        everywhere = np.full(len(plant), elsewhere, values.dtype)
+        everywhere[plant] = values
+        return everywhere
+
+    return staged, found._replace(
+        classes=spread(found.classes, BACKGROUND),
+        instances=spread(found.instances, 0),
+        confidence=None if found.confidence is None else spread(found.confidence, np.nan),
+    )
+
+
+def remember(model: Model) -> None:
+    """This process will run `model` without loading or compiling it again."""
+    _loaded.clear()
+    _loaded[model.digest()] = model

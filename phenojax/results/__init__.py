@@ -1,1 +1,0 @@
-"""The results folder: its tables, its labelled clouds, and checks against ruler values."""

@@ -1,6 +1,0 @@
-"""`report.html`, the check sheet, and the small copies of the clouds that it draws."""
-
-from phenojax.results.report.page import write_report
-from phenojax.results.report.previews import write_preview
-
-__all__ = ["write_preview", "write_report"]
