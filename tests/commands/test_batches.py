@@ -178,7 +178,7 @@ def test_another_crop_box_replaces_the_row_and_a_copy_is_flagged(scans, tmp_path
         box = f"-99,-99,-1,99,99,{top}"
         results = phenojax.measure(scans / "toy_0.ply", tmp_path / "out", up="z", crop_box=box)
     assert [row["leaf_count"] for row in results.plants] == [LEAVES]
-    copy = shutil.copy(scans / "toy_0.ply", tmp_path)
+    copy = shutil.copy(scans / "toy_0.ply", scans / "copy.ply")
     both = [scans / "toy_0.ply", copy]
     plants = phenojax.measure(both, tmp_path / "out", up="z", crop_box=box).plants
     assert ["duplicate_scan" in row["flags"] for row in plants] == [False, True]

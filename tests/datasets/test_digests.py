@@ -90,9 +90,9 @@ def test_a_run_resumes_after_an_edit_unless_its_records_change(edit, tmp_path, m
     overrides = TINY | {f"data.simulated.{key}": value for key, value in FEW.items()}
     overrides |= {"train.steps": 1, "train.optimizer": "adamw", "heads.organs": "none"}
     train = partial(phenojax.train, "cotton", tmp_path / "run", overrides)
-    weights = train().weights_digest()
+    weights = train().card_entries()["weights_digest"]
     edit("simulation/cotton.py", lambda text: text + "UNUSED = 1\n")
-    assert train().weights_digest() == weights
+    assert train().card_entries()["weights_digest"] == weights
 
     edit("datasets/records.py", lambda text: text + "_KEPT_POINTS = 700\n")
     monkeypatch.setattr(records, "_KEPT_POINTS", 700)
