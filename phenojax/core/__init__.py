@@ -1,1 +1,1 @@
-"""What every other package speaks of: clouds, labels, classes and errors."""
+"""What every other package speaks of: clouds, labels, classes, crops, flags and errors."""

@@ -11,7 +11,7 @@ from threadpoolctl import ThreadpoolController
 
 from phenojax import io
 from phenojax.core.errors import InputError, ModelError
-from phenojax.export.flags import LOW_CONFIDENCE
+from phenojax.core.flags import LOW_CONFIDENCE
 from phenojax.export.report import write_preview
 from phenojax.pipeline.labelling import Labelled, Labeller, with_labels
 from phenojax.pipeline.staging import stage

@@ -9,11 +9,6 @@ from jaxtyping import Bool, Float
 
 from phenojax.geometry.sampling import MIN_POINTS
 
-HOW_TO_EXPORT = (
-    "Export it again from the program that made it: with the origin near the plant, as PLY with "
-    "doubles, as LAS with a scale of 0.0001 m, or as text with more decimals"
-)
-
 # Along the diagonal of the plant's box. That is 200 steps if all three axes are rounded alike, and
 # fewer if one is, as a depth camera's depth.
 _FEWEST_CELLS = 115

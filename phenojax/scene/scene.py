@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from phenojax.core.errors import InputError
+from phenojax.core.flags import PLANT_FLAGS
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.mesh import densify
 from phenojax.io import Cloud, transparent_splats
@@ -19,18 +20,8 @@ from phenojax.scene.planes import clear_of
 from phenojax.scene.plant_up import plant_up
 from phenojax.scene.props import Props, find_props
 from phenojax.scene.rim import rim_diameter
-from phenojax.scene.rounding import HOW_TO_EXPORT, has_coarse_coordinates
+from phenojax.scene.rounding import has_coarse_coordinates
 from phenojax.scene.surface import clusters, size_of
-
-FLAGS = {
-    "up_doubtful": "The up direction is a guess. Check the picture, and give `up` if it is wrong",
-    "several_plants": "The scan seems to hold several plants. Give each a row with a `crop_box`",
-    "base_unseen": "The stem base is not seen, so heights may be off. See `base_offset_mm`",
-    "no_pot_rim": "No round pot rim was found, so the pot's diameter gives no scale",
-    "sparse_scan": "The points are very unevenly spread, as tie points are. Export the dense cloud",
-    "coarse_coordinates": "The file's coordinates are rounded too coarsely for this plant, so its "
-    f"traits may be wrong. {HOW_TO_EXPORT}",
-}
 
 _GRAIN = 1 / 90  # of the median distance from the centre: the finest detail that is told apart
 _MESH_POINTS = 50_000
@@ -52,7 +43,7 @@ class Scene:
     mm_per_unit: float | None  # from the pot's rim, if its diameter was given
     soil_level: float | None  # `point @ up` where the stem meets the soil
     found: tuple[str, ...]  # of "table", "wall", "pot", "soil", "stake" and "floaters"
-    flags: tuple[str, ...]  # keys of FLAGS
+    flags: tuple[str, ...]  # keys of PLANT_FLAGS
 
 
 def scene_of(
@@ -93,7 +84,7 @@ def find_scene(
             raise
         raise InputError(
             "its coordinates are rounded so coarsely that the plant's shape is lost "
-            f"(`coarse_coordinates`). {HOW_TO_EXPORT}"
+            f"(`coarse_coordinates`). {PLANT_FLAGS['coarse_coordinates'].remedy}"
         ) from error
     # A step that is fine for the whole room may still be coarse for the plant in it.
     if is_coarse or has_coarse_coordinates(points[stored], ~scene.background[stored]):

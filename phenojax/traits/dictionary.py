@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from phenojax.traits.flags import ORGAN_FLAGS, PLANT_FLAGS, SERIES_FLAGS
+from phenojax.core.flags import ORGAN_FLAGS, PLANT_FLAGS, SERIES_FLAGS, Flag
 from phenojax.traits.table import ORGAN_TRAITS, PLANT_TRAITS, SERIES_TRAITS
 
 _START = "<!-- Generated: python -m phenojax.traits.dictionary docs/traits.md -->\n"
@@ -32,10 +32,20 @@ def renewed(page: str) -> str:
         sections += [
             f"## `{file}`\n",
             _table(("Column", "Unit", "Method", "Checked on", "Crop Ontology"), rows),
-            _table(("Flag", "Meaning"), ((f"`{name}`", text) for name, text in flags.items())),
+            f"### Flags in `{file}`\n",
+            _flag_table(flags.values(), with_verdicts=flags is PLANT_FLAGS),
         ]
     before, after = page[: page.index(_START)], page[page.index(_END) :]
     return before + "\n".join([_START, *sections, after])
+
+
+def _flag_table(flags: Iterable[Flag], with_verdicts: bool) -> str:
+    """Only a row of `plants.csv` has a verdict."""
+    rows = [
+        (f"`{flag.name}`", flag.severity if with_verdicts else "none", flag.meaning, flag.remedy)
+        for flag in flags
+    ]
+    return _table(("Flag", "Verdict", "Meaning", "What to do"), rows)
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -130,6 +130,7 @@ def test_the_table_starts_with_the_worst_and_sorts_filters_and_pages(browser, re
         expect(page.locator("#count")).to_have_text("0 of 120 scans")
         page.click("[data-tab=about]")
         expect(page.locator("#about")).to_contain_text("The up direction is a guess")
+        expect(page.locator("#about")).to_contain_text("not upright, give up in the sample sheet")
 
 
 def test_a_scan_opens_with_its_picture_and_turns(browser, report):

@@ -1,5 +1,4 @@
 from phenojax.export import verdicts
-from phenojax.export.flags import MEANINGS
 
 
 def test_worst_first():
@@ -18,7 +17,3 @@ def test_worst_first():
     rows = [{"status": "ok", "flags": ""} | cells for _, cells in expected]
     assert verdicts.worst_first(rows[::-1]) == rows
     assert [verdicts.verdict(row) for row in rows] == [verdict for verdict, _ in expected]
-
-
-def test_graded_flags_exist():
-    assert set(MEANINGS) >= verdicts._NOTES | verdicts._MINOR

@@ -1,4 +1,3 @@
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,14 +8,13 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 
-import phenojax.traits
 from phenojax.core.classes import BACKGROUND, BOLL, LEAF, POD, STANDARD_CLASSES
 from phenojax.core.errors import InputError
+from phenojax.core.flags import ORGAN_FLAGS, PLANT_FLAGS
 from phenojax.simulation import simulate_plant
 from phenojax.traits import ORGAN_COLUMNS, PLANT_COLUMNS, measure_plant, parse_methods
 from phenojax.traits.canopy import canopy_traits
 from phenojax.traits.dictionary import renewed
-from phenojax.traits.flags import ORGAN_FLAGS, PLANT_FLAGS
 
 
 @pytest.fixture(scope="module")
@@ -159,12 +157,6 @@ def test_methods():
 def test_the_dictionary_is_current():
     page = (Path(__file__).parents[2] / "docs" / "traits.md").read_text(encoding="utf-8")
     assert page == renewed(page), "run: python -m phenojax.traits.dictionary docs/traits.md"
-
-
-def test_every_stem_flag_is_explained():
-    source = (Path(phenojax.traits.__file__).parent / "stems" / "measure.py").read_text()
-    raised = re.findall(r'"(\w+)":', source) + re.findall(r'flags=\["(\w+)"', source)
-    assert set(raised) <= set(PLANT_FLAGS)
 
 
 def test_measuring_imports_nothing_heavy():

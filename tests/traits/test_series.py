@@ -2,9 +2,9 @@ from datetime import date, timedelta
 
 import pytest
 
+from phenojax.core.flags import SERIES_FLAGS
 from phenojax.season.series import measure_series
 from phenojax.traits import SERIES_COLUMNS
-from phenojax.traits.flags import SERIES_FLAGS
 
 
 def scan(day, **cells):

@@ -1,16 +1,16 @@
 """The data that the page's scripts show."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from typing import Any
 
-from phenojax.export.flags import MEANINGS
+from phenojax.core.flags import ORGAN_FLAGS, SERIES_FLAGS, plant_flag
 from phenojax.export.publishing import trait_label
 from phenojax.export.report.encoding import plain
 from phenojax.export.tables import Results
-from phenojax.export.verdicts import flags_of, severity, verdict, worst_first
+from phenojax.export.verdicts import flags_of, verdict, worst_first
 from phenojax.store import Row
 from phenojax.store.paths import preview_key
-from phenojax.traits.flags import ORGAN_FLAGS, SERIES_FLAGS
 from phenojax.traits.table import ORGAN_TRAITS, PLANT_TRAITS, SERIES_TRAITS, Trait
 
 
@@ -40,9 +40,9 @@ def page_content(
             "series": _described(SERIES_TRAITS),
         },
         "flags": {
-            "plant": [(flag, MEANINGS.get(flag, ""), severity(flag)) for flag in raised],
-            "organ": [(flag, meaning, "minor") for flag, meaning in ORGAN_FLAGS.items()],
-            "series": [(flag, meaning, "minor") for flag, meaning in SERIES_FLAGS.items()],
+            "plant": [asdict(plant_flag(flag)) for flag in raised],
+            "organ": [asdict(flag) for flag in ORGAN_FLAGS.values()],
+            "series": [asdict(flag) for flag in SERIES_FLAGS.values()],
         },
     }
 

@@ -29,9 +29,10 @@ function showOrigin() {
 }
 
 function showAbout() {
-  const flagRows = [...plantFlags].map(([flag, { meaning }]) => [
+  const flagRows = [...plantFlags].map(([flag, { meaning, remedy }]) => [
     flagBadge(flag, plantFlags),
     withoutTicks(meaning),
+    withoutTicks(remedy),
   ]);
   const traitRows = [...plantTraits, ...seasonTraits].map((trait) => [
     trait.name,
@@ -45,7 +46,7 @@ function showAbout() {
       [...VERDICTS].map(([verdict, [, meaning]]) => [verdictBadge(verdict), meaning]),
     ),
     element("h2", {}, "Flags in this run"),
-    flagRows.length ? plainTable(["Flag", "Meaning"], flagRows) : "None.",
+    flagRows.length ? plainTable(["Flag", "Meaning", "What to do"], flagRows) : "None.",
     element("h2", {}, "Traits"),
     element(
       "p",

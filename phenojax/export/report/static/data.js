@@ -6,7 +6,7 @@ const isEmpty = (cell) => cell === null || cell === undefined || cell === "";
 const distinct = (values) => [...new Set(values)];
 
 function flagTable(flags) {
-  return new Map(flags.map(([name, meaning, severity]) => [name, { meaning, severity }]));
+  return new Map(flags.map((flag) => [flag.name, flag]));
 }
 const plantFlags = flagTable(content.flags.plant);
 const organFlags = flagTable(content.flags.organ);

@@ -21,7 +21,7 @@ async function openScan(scan) {
     Object.assign(byId(id), { disabled: !neighbour, onclick: () => openScan(neighbour) });
   }
   const explained = (flag) =>
-    element("p", {}, flagBadge(flag, plantFlags), withoutTicks(plantFlags.get(flag).meaning));
+    element("p", {}, flagBadge(flag, plantFlags), flagText(plantFlags.get(flag)));
   byId("scan-flags").replaceChildren(
     element("p", {}, scan.cells.get("message")),
     ...scan.flags.map(explained),

@@ -20,11 +20,13 @@ const columnChoices = (none) => [["", none], ...sheetColumns.map((column) => [co
 const withoutTicks = (text) => text.replaceAll("`", "");
 const verdictBadge = (verdict) => element("span", { className: `badge ${verdict}` }, verdict);
 
+const flagText = ({ meaning, remedy }) => withoutTicks(`${meaning} What to do: ${remedy}`);
+
 function flagBadge(name, meanings) {
-  const { meaning = "", severity = "minor" } = meanings.get(name) ?? {};
+  const flag = meanings.get(name);
   return element(
     "span",
-    { className: `badge flag ${severity}`, title: withoutTicks(meaning) },
+    { className: `badge flag ${flag?.severity ?? "minor"}`, title: flag ? flagText(flag) : "" },
     name,
   );
 }

@@ -1,0 +1,389 @@
+"""Every flag: what it means, what to do about it, and the verdict that it gives."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# `ok` says nothing against the scan. `minor` puts one trait in doubt, and is common on sound
+# scans. `check` puts the whole row in doubt.
+Severity = Literal["ok", "minor", "check"]
+
+LOW_CONFIDENCE = 0.9
+
+_CORRECT_STEM = "Look at the stem in the picture. If its labels are wrong, correct them."
+_SCAN_CLOSER = "Scan from closer, or export the cloud with more points."
+_SCAN_AROUND = "If you need this value, scan the plant again from more sides."
+_SPLIT_ORGANS = "Look at it in the picture. If it is two organs, give each its own `instance`."
+
+
+@dataclass(frozen=True)
+class Flag:
+    """The report and the trait dictionary show both texts, so they are written for breeders."""
+
+    name: str
+    severity: Severity
+    meaning: str
+    remedy: str
+
+
+def _by_name(*flags: Flag) -> dict[str, Flag]:
+    return {flag.name: flag for flag in flags}
+
+
+PLANT_FLAGS = _by_name(
+    # The scan
+    Flag(
+        "up_doubtful",
+        "check",
+        "The up direction is a guess.",
+        "Look at the picture. If the plant is not upright, give `up` in the sample sheet.",
+    ),
+    Flag(
+        "several_plants",
+        "check",
+        "The scan seems to hold several plants, which were measured as one.",
+        "Give each plant its own row in the sample sheet, with a `crop_box`.",
+    ),
+    Flag(
+        "base_unseen",
+        "minor",
+        "The base of the stem is hidden, so heights may be wrong.",
+        "Give the hidden length of stem as `base_offset_mm` in the sample sheet, or clear the "
+        "base and scan again.",
+    ),
+    Flag(
+        "no_pot_rim",
+        "check",
+        "No round pot rim was found, so the pot's diameter gives no scale.",
+        "Give `unit` or `scale` in the sample sheet, or scan again with the whole rim in view.",
+    ),
+    Flag(
+        "no_scale",
+        "ok",
+        "The scan's unit is unknown, so only counts and angles are given.",
+        "To get sizes, give `unit`, `scale` or `pot_diameter_mm` in the sample sheet.",
+    ),
+    Flag(
+        "likely_wrong_unit",
+        "check",
+        "The plant is far too short or too tall for this crop, so the scale is probably wrong.",
+        "Check the unit, the scale or the pot diameter that you gave.",
+    ),
+    Flag(
+        "sparse_scan",
+        "check",
+        "The points are spread very unevenly, like the tie points of a photo program.",
+        "Export the dense cloud from that program.",
+    ),
+    Flag(
+        "coarse_coordinates",
+        "check",
+        "The file's coordinates are rounded too coarsely for this plant, so its traits may be "
+        "wrong.",
+        "Export it again from the program that made it: with the origin near the plant, as PLY "
+        "with doubles, as LAS with a scale of 0.0001 m, or as text with more decimals.",
+    ),
+    Flag(
+        "flat_plant",
+        "check",
+        "The plant's points lie in one plane, so hull volume and canopy width are missing.",
+        "Check that the file is a 3D scan, and that the crop box holds the whole plant.",
+    ),
+    # Its labels
+    Flag(
+        "unfamiliar_scan",
+        "check",
+        "The scan is unlike those that the model was trained on, so its labels may be wrong.",
+        "Check that you chose the model for this crop. Look at the picture, and correct wrong "
+        "labels.",
+    ),
+    Flag(
+        "low_confidence",
+        "check",
+        f"The model is not sure of its labels: `confidence` is under {LOW_CONFIDENCE}.",
+        "Look at the picture, and correct wrong labels. If many scans have this flag, train the "
+        "model on some of your own plants.",
+    ),
+    Flag(
+        "no_plant",
+        "check",
+        "Fewer than ten points are labelled as plant, so nothing was measured.",
+        "Check that the scan and its crop box hold a plant, and that it is not labelled as "
+        "background.",
+    ),
+    Flag(
+        "partly_labelled",
+        "minor",
+        "Over 2% of the points have no class. They are left out of every trait.",
+        "Label these points, if they are part of the plant.",
+    ),
+    Flag(
+        "unlabelled_parts",
+        "check",
+        "Whole parts of the scan have no class, so only single organs are measured.",
+        "Label these parts. If they are not part of the plant, label them as background.",
+    ),
+    Flag(
+        "uncounted_classes",
+        "ok",
+        "The labels have no separate class for some kind of organ, so its count is empty.",
+        "Nothing, unless you need that count. Then use a model or labels that have this class.",
+    ),
+    Flag(
+        "ungrouped_points",
+        "check",
+        "Many points of one class belong to no single organ, so its count may be too low. If no "
+        "point belongs to an organ, the count is empty.",
+        "Give each of these organs its own `instance` in the cloud.",
+    ),
+    # Its organs
+    Flag(
+        "poor_organ_fits",
+        "minor",
+        "Some organs have an unexpected shape or are mostly hidden, so their sizes are doubtful "
+        "or missing.",
+        "Look at the organs with `poor_fit` or `mostly_hidden` in `organs.csv`.",
+    ),
+    Flag(
+        "outsize_organs",
+        "minor",
+        "Some organs are far larger than the others. Each may be two, so a count may be too low.",
+        "Look at the organs with `outsize` in `organs.csv`.",
+    ),
+    Flag(
+        "sparse_organs",
+        "minor",
+        "Some organs have too few points to measure. They are still counted, and have "
+        "`few_points` in `organs.csv`.",
+        _SCAN_CLOSER,
+    ),
+    # Its stem
+    Flag(
+        "no_stem",
+        "check",
+        "No point is labelled as stem, so the stem's traits are missing.",
+        _CORRECT_STEM,
+    ),
+    Flag(
+        "too_few_stem_points",
+        "check",
+        "The stem has too few points to follow, so its traits are missing.",
+        _SCAN_CLOSER,
+    ),
+    Flag(
+        "stem_not_traced",
+        "check",
+        "The points that are labelled as stem are not shaped like a stem, so its traits are "
+        "missing.",
+        _CORRECT_STEM,
+    ),
+    Flag(
+        "no_stem_base",
+        "check",
+        "The stem could not be followed, so heights start at the plant's lowest point.",
+        "Check in the picture that the lowest point is the base of the stem. If it is not, "
+        "correct the stem's labels or scan again.",
+    ),
+    Flag(
+        "stem_gaps",
+        "minor",
+        "Long parts of the main stem are missing from the scan, so its length and nodes are less "
+        "certain.",
+        "If you need the stem's traits, scan the plant again from more sides.",
+    ),
+    Flag(
+        "stem_in_pieces",
+        "minor",
+        "Many stem points could not be joined to the main stem, so branches may be missing.",
+        f"{_CORRECT_STEM} If the scan has gaps, scan again from more sides.",
+    ),
+    Flag(
+        "sparse_stem",
+        "minor",
+        "The points are too far apart to show short internodes and small branches.",
+        _SCAN_CLOSER,
+    ),
+    Flag(
+        "no_nodes",
+        "minor",
+        "No leaf, branch or fruit was found on the main stem, so nodes and internodes are missing.",
+        "Look at the picture. If the organs on the stem have wrong labels, correct them.",
+    ),
+    Flag(
+        "no_stem_diameter",
+        "minor",
+        "Stem diameter is missing: the lowest 10 mm of the stem are hidden or have too few points.",
+        "Clear the base of the stem, and scan it again from closer.",
+    ),
+    Flag(
+        "poor_stem_fit",
+        "minor",
+        "Stem diameter is doubtful: the base of the stem is rough, or was seen from one side only.",
+        "Clear the base of the stem, and scan it again from all sides.",
+    ),
+    # Its row in the results folder
+    Flag(
+        "corrected",
+        "ok",
+        "A person changed some of its labels, and it was measured with those.",
+        "Nothing.",
+    ),
+    Flag(
+        "reviewed",
+        "ok",
+        "`clouds/samples.csv` marks its cloud as reviewed, so its labels are kept.",
+        "Nothing.",
+    ),
+    Flag(
+        "earlier_settings",
+        "minor",
+        "An earlier run made this row, with another model, method or version.",
+        "To measure it like the others, run the command again with this scan among the inputs.",
+    ),
+    Flag(
+        "duplicate_scan",
+        "check",
+        "Another row has the same scan, so this plant may be counted twice.",
+        "Check the files. If one is a copy, remove it from the inputs. If the row has a "
+        "`message`, follow it.",
+    ),
+    Flag(
+        "edit_not_used",
+        "check",
+        "Something that you typed or saved for this plant is not used.",
+        "Read the row's `message`, which says what and why. Fix that, and run the command again.",
+    ),
+    Flag(
+        "update_failed",
+        "check",
+        "The plant could not be measured again, so the row shows its earlier result.",
+        "Read the row's `message`, which says why. Fix that, and run the command again.",
+    ),
+    Flag(
+        "scan_missing",
+        "minor",
+        "The scan's file is gone, so the row shows the result of an earlier run.",
+        "Nothing, if you removed the file on purpose. Otherwise, correct its path in the sample "
+        "sheet.",
+    ),
+    Flag(
+        "scan_changed",
+        "check",
+        "The scan has changed since its cloud was corrected or reviewed.",
+        "To label the new scan, delete its cloud in `clouds/` and run the command again. This "
+        "discards the corrections.",
+    ),
+)
+
+ORGAN_FLAGS = _by_name(
+    Flag(
+        "few_points",
+        "minor",
+        "It has too few points to measure. A leaf needs 8, a boll 20 and a pod 30. Counting a "
+        "pod's seeds needs 100.",
+        _SCAN_CLOSER,
+    ),
+    Flag(
+        "poor_fit",
+        "minor",
+        "It is not shaped like one such organ. Often two organs were taken for one. Such a pod "
+        "is left out of the plant's means, unless most of its pods have this flag.",
+        _SPLIT_ORGANS,
+    ),
+    Flag(
+        "outsize",
+        "minor",
+        "It is far larger than the plant's other organs of this kind. Often two organs were taken "
+        "for one.",
+        _SPLIT_ORGANS,
+    ),
+    Flag(
+        "stray_points",
+        "minor",
+        "Over 2% of its points lie apart from it, and were left out.",
+        "Nothing, unless its size looks wrong. Then correct the labels of these points.",
+    ),
+    Flag(
+        "end_hidden",
+        "minor",
+        "One end of the pod is not in the scan, so its length is an estimate.",
+        _SCAN_AROUND,
+    ),
+    Flag(
+        "edge_hidden",
+        "minor",
+        "One of the pod's two narrow edges is not in the scan, so its width is an estimate.",
+        _SCAN_AROUND,
+    ),
+    Flag(
+        "mostly_hidden",
+        "minor",
+        "Too little of the boll is in the scan, so its size is missing.",
+        _SCAN_AROUND,
+    ),
+    Flag(
+        "in_pieces",
+        "minor",
+        "The pod's surface has a gap, so the method `shortest_path` cannot measure across it.",
+        "Use the default method, or scan the plant again from more sides.",
+    ),
+)
+
+SERIES_FLAGS = _by_name(
+    Flag(
+        "failed_scan",
+        "minor",
+        "One of the plant's scans failed, and was left out.",
+        "Read that scan's `message` in `plants.csv`.",
+    ),
+    Flag(
+        "repeated_date",
+        "minor",
+        "The plant has several scans on one date. Their median is used, or the lower of two.",
+        "Nothing, if you scanned it twice. Otherwise, check `plant` and `date` in the sample "
+        "sheet.",
+    ),
+    Flag(
+        "too_few_scans",
+        "minor",
+        "Fewer than two dates have a usable scan, so growth is not measured.",
+        "Add a scan from another date, or fix the scans that failed.",
+    ),
+    Flag(
+        "long_gap",
+        "minor",
+        "Two scans are over 14 days apart. In that time, a bud can appear and fall unseen.",
+        "Add any scans that you have from that time. In the next season, scan more often.",
+    ),
+    Flag(
+        "shrinking_plant",
+        "minor",
+        "Height or main-stem length fell by over 10%.",
+        "Check the scale, `plant` and `date` of each of its scans.",
+    ),
+    Flag(
+        "season_unfinished",
+        "minor",
+        "The last scan has buds, or has no bolls, so there is no shedding rate yet.",
+        "Scan the plant again when it has bolls and no more buds.",
+    ),
+    Flag(
+        "peak_on_one_date",
+        "minor",
+        "Only one date shows the highest count of buds, flowers and bolls.",
+        "Look at that date's picture, and correct anything that is wrongly labelled as a bud.",
+    ),
+    Flag(
+        "peak_spike_ignored",
+        "minor",
+        "The highest count of buds, flowers and bolls looked like a mistake, so the next highest "
+        "was used.",
+        "Look at that date's picture. If its count is right, the shedding rate is too low.",
+    ),
+)
+
+
+def plant_flag(name: str) -> Flag:
+    """A results folder may hold a flag of another version. It is taken to be serious."""
+    return PLANT_FLAGS.get(name) or Flag(
+        name, "check", "Another version of phenojax raised this flag.", "Look at the picture."
+    )
