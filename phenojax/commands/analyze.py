@@ -11,6 +11,7 @@ from phenojax import io
 from phenojax.commands.options import Inputs
 from phenojax.commands.run import Run
 from phenojax.core.classes import class_label
+from phenojax.core.crops import crop_named
 from phenojax.core.errors import InputError
 from phenojax.export.tables import Results
 from phenojax.grouping.choices import check_grouping
@@ -54,7 +55,7 @@ def analyze(
             return analyze(inputs, Path(export), out, grouping=grouping, **options)
 
     card, digest = read_card(model)
-    has_periods = card.crop == "cotton" or card.heads.period
+    has_periods = crop_named(card.crop).has_growth_periods or card.heads.period
     unused = ["split", *io.LABEL_COLUMNS, *([] if has_periods else ["period"])]
     run = Run.of(inputs, out, unused, **options)
     check_grouping(grouping or card.grouping_method)

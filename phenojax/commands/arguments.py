@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 from phenojax import __version__
+from phenojax.core.crops import CROPS
 from phenojax.grouping.choices import GROUPINGS
 
 _OVERRIDE = "--config."
@@ -111,7 +112,7 @@ def _add_frame(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_simulation(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--crop", required=True, choices=("soybean", "cotton"))
+    parser.add_argument("--crop", required=True, choices=tuple(CROPS))
     parser.add_argument("--count", type=int, default=10, help="plants (default: 10)")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
     parser.add_argument("--out", required=True, metavar="DIR")

@@ -9,6 +9,7 @@ from statistics import fmean
 import numpy as np
 
 from phenojax import __version__
+from phenojax.core.crops import ontology_ids
 from phenojax.export.tables import unique
 from phenojax.export.verdicts import verdict
 from phenojax.store import Row
@@ -22,7 +23,6 @@ _PLANT = tuple(trait for trait in PLANT_TRAITS if trait.name != "confidence")
 _ORGAN = tuple(trait for trait in ORGAN_TRAITS if trait.name != "confidence")
 _UNIT_IN_NAME = re.compile(r"_(mm[23]?|deg|percent|days)(_per_day)?$")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_ONTOLOGIES = {"soybean": "CO_336:", "cotton": "CO_358:"}
 _GERMPLASM_COLUMNS = (
     "germplasmname",
     "germplasm",
@@ -66,7 +66,7 @@ def miappe_variables(crop: str | None = None, methods: Mapping[str, str] = {}) -
     `crop` picks the ontology, and `methods` are the run's choices. A Crop Ontology variable fixes
     its method too, so only the trait's accession number is given.
     """
-    ontology, defaults = _ONTOLOGIES.get(crop or "", ""), with_defaults({})
+    defaults = with_defaults({})
     chosen = {
         variable: f"{trait}:{name}"
         for trait, name in with_defaults(methods).items()
@@ -82,14 +82,13 @@ def miappe_variables(crop: str | None = None, methods: Mapping[str, str] = {}) -
             if variable in chosen:
                 method += f", --method={chosen[variable]}"
                 description = f"Measured by {chosen[variable]}, not by the default: {description}"
-            accessions = [id_ for id_ in trait.ontology_ids if id_.startswith(ontology)]
             has_unit = trait.unit not in ("", "count")
             rows.append(
                 {
                     "variableId": variable,
                     "variableName": f"{label} ({trait.unit})" if has_unit else label,
                     "traitName": label,
-                    "traitAccNumber": ";".join(accessions),
+                    "traitAccNumber": ";".join(ontology_ids(variable, crop)),
                     "methodName": method,
                     "methodDesc": description,
                     "scaleName": trait.unit or _unitless_scale(trait),

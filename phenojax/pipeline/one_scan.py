@@ -10,6 +10,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from phenojax import io
+from phenojax.core.crops import crop_named
 from phenojax.core.errors import InputError, ModelError
 from phenojax.core.flags import LOW_CONFIDENCE
 from phenojax.export.report import write_preview
@@ -28,9 +29,6 @@ from phenojax.store import (
 from phenojax.traits import Measurements, measure_plant
 
 _log = logging.getLogger(__name__)
-# From a seedling just out of the ground to well above the tallest plants.
-_HEIGHTS_MM = {"soybean": (20, 2000), "cotton": (20, 2500)}
-_ANY_HEIGHT_MM = (10, 5000)
 
 
 @dataclass(frozen=True)
@@ -124,7 +122,7 @@ def _measured(labelled: Labelled, made_by: Row) -> Measurements:
         base_offset_mm=staged.scan.base_offset_mm or 0.0,
         crop=crop,
     )
-    plant, (lowest, highest) = measured.plant, _HEIGHTS_MM.get(crop, _ANY_HEIGHT_MM)
+    plant, (lowest, highest) = measured.plant, crop_named(crop).height_mm
     if labels.period:
         plant["growth_period"] = labels.period
     if labels.confidence is not None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
+from phenojax.core.crops import CROPS
 from phenojax.core.errors import InputError
 from phenojax.datasets.augmentation import Augmentation
 from phenojax.geometry.sampling import MIN_POINTS, Sampling
@@ -35,7 +36,6 @@ _LEAST = {
     "train.reuse": 1,
     "train.validations": 1,
 }
-CROPS = ("cotton", "soybean")
 _CHOICES = {
     "data.dataset": (*CROPS, "labelled_folder"),
     "heads.organs": ORGAN_HEADS,

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from phenojax.core.crops import ontology_ids
 from phenojax.core.flags import ORGAN_FLAGS, PLANT_FLAGS, SERIES_FLAGS, Flag
 from phenojax.traits.table import ORGAN_TRAITS, PLANT_TRAITS, SERIES_TRAITS
 
@@ -25,7 +26,7 @@ def renewed(page: str) -> str:
                 each.unit,
                 each.method,
                 each.checked_on,
-                ", ".join(each.ontology_ids),
+                ", ".join(ontology_ids(each.name)),
             )
             for each in traits
         ]

@@ -25,7 +25,6 @@ class Trait:
     name: str
     method: str
     checked_on: str = SIMULATED
-    ontology_ids: tuple[str, ...] = ()
 
     @property
     def unit(self) -> str:
@@ -47,7 +46,6 @@ PLANT_TRAITS = (
         "plant_height_mm",
         "Highest point of any organ above the stem base, measured vertically. The soybean "
         "ontology's own variable stops at the top node instead.",
-        ontology_ids=("CO_336:0000027", "CO_358:0000032"),
     ),
     Trait("canopy_width_mm", "Largest horizontal distance between two points of the plant."),
     Trait("hull_volume_mm3", "Volume of the plant's convex hull."),
@@ -56,7 +54,6 @@ PLANT_TRAITS = (
         "stem_diameter_mm",
         "Pratt circle fit to the lowest 10 mm of the main stem, across its local axis. The "
         "soybean ontology's own variable is taken higher, above the unifoliate node.",
-        ontology_ids=("CO_336:0000189", "CO_358:0000752"),
     ),
     Trait("stem_diameter_residual_mm", "Root mean square distance of the points from that circle."),
     Trait("stem_diameter_arc_deg", "How much of that circle the scan covers."),
@@ -79,13 +76,12 @@ PLANT_TRAITS = (
         "unifoliate leaves.",
     ),
     Trait("leaf_area_mm2", "Sum of the leaves' one-sided areas.", "real maize leaves"),
-    Trait("pod_count", "Pod instances.", ontology_ids=("CO_336:0000236",)),
+    Trait("pod_count", "Pod instances."),
     Trait(
         "lowest_pod_height_mm",
         "Height of the lowest pod's centroid above the stem base.",
-        ontology_ids=("CO_336:0000024",),
     ),
-    Trait("mean_pod_length_mm", "Mean of the pods' `length_mm`.", ontology_ids=("CO_336:0000066",)),
+    Trait("mean_pod_length_mm", "Mean of the pods' `length_mm`."),
     Trait("mean_pod_width_mm", "Mean of the pods' `width_mm`."),
     Trait("mean_pod_thickness_mm", "Mean of the pods' `thickness_mm`."),
     Trait("seeds_per_pod", "Mean of the pods' `seed_count`."),
@@ -96,7 +92,7 @@ PLANT_TRAITS = (
     ),
     Trait("bud_count", "Bud (square) instances."),
     Trait("flower_count", "Flower instances."),
-    Trait("boll_count", "Boll instances, green or open.", ontology_ids=("CO_358:0000779",)),
+    Trait("boll_count", "Boll instances, green or open."),
     Trait(
         "fruiting_form_count",
         "Buds + flowers + bolls. It is known even where the labels do not tell them apart.",

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from statistics import fmean
 
 from phenojax.core.classes import COUNTED_CLASSES, ClassTable
+from phenojax.core.crops import CROPS
 from phenojax.traits.organs import Organ
 
 _FRUITING_FORMS = {"bud", "flower", "boll"}
@@ -12,12 +13,6 @@ _POD_MEANS = {
     "mean_pod_width_mm": "width_mm",
     "mean_pod_thickness_mm": "thickness_mm",
     "seeds_per_pod": "seed_count",
-}
-# The organs that only one crop has, and the totals that mean nothing for the other.
-_CROP_ORGANS = {"soybean": {"pod"}, "cotton": {"bud", "boll"}}
-_CROP_TOTALS = {
-    "soybean": {"pod_count", "seed_count"},
-    "cotton": {"bud_count", "boll_count", "fruiting_form_count"},
 }
 _LEAST_MEASURED_SHARE = 0.5  # of the leaves or pods, for a total over all of them
 
@@ -58,12 +53,12 @@ def other_crop_totals(organs: list[Organ], ungrouped: Collection[str]) -> set[st
     """
     seen = {name for organ in organs for name in organ["organ"].split("|")}
     crops = _crops_with({*seen, *ungrouped})
-    others = _CROP_TOTALS.keys() - crops if crops else ()
-    return {total for crop in others for total in _CROP_TOTALS[crop]}
+    others = CROPS.keys() - crops if crops else ()
+    return {total for crop in others for total in CROPS[crop].counts}
 
 
 def _crops_with(organ_names: set[str]) -> set[str]:
-    return {crop for crop, names in _CROP_ORGANS.items() if names & organ_names}
+    return {name for name, crop in CROPS.items() if crop.organs & organ_names}
 
 
 def _told_apart(wanted: set[str], class_table: ClassTable) -> bool:
