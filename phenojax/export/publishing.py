@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from statistics import fmean
+from statistics import fmean, stdev
 
 import numpy as np
 
@@ -148,10 +148,9 @@ def _summary(scans: Sequence[Row], traits: Sequence[Trait]) -> Row:
         values = [fmean(each) for each in repeats if each]
         row[f"{trait.name}_n"] = len(values)
         if values:
-            mean = row[f"{trait.name}_mean"] = fmean(values)
+            row[f"{trait.name}_mean"] = fmean(values)
         if len(values) > 1:
-            squares = math.fsum((value - mean) ** 2 for value in values)
-            row[f"{trait.name}_sd"] = math.sqrt(squares / (len(values) - 1))
+            row[f"{trait.name}_sd"] = stdev(values)
     return row
 
 
