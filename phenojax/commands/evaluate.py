@@ -14,7 +14,7 @@ from phenojax.datasets.splits import SPLITS, split_by_plant
 from phenojax.inference import Model, load_model
 from phenojax.io import Scan
 from phenojax.io.labelled import common_class_table, read_labelled
-from phenojax.io.sheets.numbers import is_blank
+from phenojax.io.sheets.cells import is_blank
 from phenojax.metrics.labels import LabelScores
 from phenojax.pipeline.labelling import label_with_model, predicted_classes
 from phenojax.pipeline.one_scan import failure_message

@@ -12,11 +12,9 @@ import numpy as np
 
 from phenojax.core.errors import InputError
 from phenojax.io import Table, read_table
-from phenojax.io.atomic import atomic_write
-from phenojax.io.failures import explained
-from phenojax.io.sheets.numbers import names_nothing
+from phenojax.io.files import atomic_write, explained
+from phenojax.io.sheets.cells import names_nothing, split_name
 from phenojax.io.sheets.tables import FILE_COLUMNS, with_file_column
-from phenojax.io.sheets.units import split_name
 from phenojax.metrics.agreement import Agreement, agreement
 from phenojax.metrics.matching import Matcher, Unmatched
 from phenojax.metrics.numbering import OrganValue, fit_like_chance, look_counted

@@ -1,4 +1,4 @@
-"""The one point-cloud type."""
+"""The one point-cloud type, and the directions and boxes in its frame."""
 
 from __future__ import annotations
 
@@ -9,6 +9,9 @@ from jaxtyping import Float, Int, Shaped
 
 UNLABELLED = -1
 NO_INSTANCE = 0
+
+Vector = tuple[float, float, float]
+Box = tuple[Vector, Vector]  # the lowest and the highest corner
 
 
 @dataclass(frozen=True)

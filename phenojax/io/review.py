@@ -7,7 +7,7 @@ from jaxtyping import Bool, Int
 
 from phenojax.core.cloud import Cloud
 from phenojax.core.errors import InputError
-from phenojax.io.sheets.numbers import is_blank
+from phenojax.io.sheets.cells import is_blank
 
 REVIEWED = "reviewed"  # the sheet's column
 CONFIDENCE = "scalar_class_confidence"

@@ -11,7 +11,7 @@ from pathlib import Path
 from phenojax.core.classes import ClassTable
 from phenojax.core.cloud import Cloud
 from phenojax.core.errors import InputError
-from phenojax.io.file_names import FileFinder, expand_wildcards, valid_text
+from phenojax.io.files import FileFinder, expand_wildcards, valid_text
 from phenojax.io.formats.annotations import is_annotated_plant
 from phenojax.io.formats.layouts import renumbered
 from phenojax.io.formats.reading import SCAN_SUFFIXES, read_with_layout

@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from phenojax.core.errors import InputError
 from phenojax.io import Table
-from phenojax.io.sheets.numbers import names_nothing
+from phenojax.io.sheets.cells import names_nothing
 
 # A plant's rows share these. Older results lack some, and crops of one file share the first two.
 _PLANT_KEYS = ("file", "cloud", "plant_in_scan", "plant")

@@ -10,8 +10,8 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from phenojax import io
+from phenojax.core.cloud import Box
 from phenojax.core.errors import InputError
-from phenojax.io.sheets.frame_options import Box
 from phenojax.io.stamps import stat_of
 from phenojax.store import commits, format_1
 from phenojax.store.paths import CLOUD_CLASSES, RUN, Paths

@@ -15,7 +15,7 @@ import msgspec
 from phenojax import io
 from phenojax.core.errors import InputError
 from phenojax.io.review import REVIEWED, is_reviewed
-from phenojax.io.sheets.numbers import is_blank, names_nothing
+from phenojax.io.sheets.cells import is_blank, names_nothing
 from phenojax.io.stamps import Stamp, stamp_of
 from phenojax.store.paths import CLOUD_SHEET, Paths
 from phenojax.store.records import (

@@ -10,9 +10,9 @@ import numpy as np
 from jaxtyping import Bool
 
 from phenojax import io
+from phenojax.core.cloud import Box
 from phenojax.core.errors import InputError
 from phenojax.geometry.boxes import inside_box
-from phenojax.io.sheets.frame_options import Box
 from phenojax.io.stamps import stat_of
 from phenojax.store.arrays import Arrays
 from phenojax.store.cloud_files import without_our_fields

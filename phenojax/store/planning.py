@@ -10,8 +10,8 @@ from pathlib import Path
 import msgspec
 
 from phenojax import io
+from phenojax.core.cloud import Box
 from phenojax.core.errors import InputError
-from phenojax.io.sheets.frame_options import Box
 from phenojax.io.stamps import Stamp, stamp_of, stat_of
 from phenojax.store.arrays import array_file
 from phenojax.store.class_list import given_classes, merged_classes, renamed_classes

@@ -16,9 +16,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from phenojax import io
+from phenojax.core.cloud import Box, Vector
 from phenojax.core.errors import InputError
 from phenojax.io.formats.layouts import Layout
-from phenojax.io.sheets.frame_options import Box, Vector
 from phenojax.io.stamps import Stamp
 
 FORMAT_VERSION = 2

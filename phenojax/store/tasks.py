@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from phenojax import io
-from phenojax.io.sheets.frame_options import Box
+from phenojax.core.cloud import Box
 from phenojax.io.stamps import Stamp
 from phenojax.store.paths import Paths
 from phenojax.store.records import Plant, Row, ScanRecord

@@ -13,7 +13,7 @@ from jaxtyping import Float, Int
 from phenojax.core.classes import ClassTable
 from phenojax.export.report.encoding import plain, script_json
 from phenojax.export.report.thinning import thin
-from phenojax.io.atomic import atomic_write
+from phenojax.io.files import atomic_write
 from phenojax.store.paths import Paths, preview_key
 from phenojax.traits.plant import Measurements
 

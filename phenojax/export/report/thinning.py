@@ -17,7 +17,7 @@ _CURVE_BITS = 8
 _SPREAD_BITS = np.array([int("00".join(f"{cell:b}"), 2) for cell in range(2**_CURVE_BITS)])
 
 Rows = Int[np.ndarray, " rows"]
-Box = Float[np.ndarray, "2 3"]
+_Bounds = Float[np.ndarray, "2 3"]
 
 
 def thin(
@@ -75,7 +75,7 @@ def _scattered(rows: Rows, count: int) -> Rows:
     return rows[np.minimum(places * (len(rows) / count), len(rows) - 1).astype(np.intp)]
 
 
-def _box(parts: list[Float[np.ndarray, "_points 3"]]) -> Box:
+def _box(parts: list[Float[np.ndarray, "_points 3"]]) -> _Bounds:
     points = np.concatenate([np.empty((0, 3)), *parts])[:: 1 + sum(map(len, parts)) // 5000]
     points = points[np.isfinite(points).all(axis=1)]
     if not len(points):
@@ -84,12 +84,12 @@ def _box(parts: list[Float[np.ndarray, "_points 3"]]) -> Box:
     return box + np.array([[-1], [1]]) * _MARGIN * (np.ptp(box, axis=0).max() or 1.0)
 
 
-def _inside(points: Float[np.ndarray, "points 3"], box: Box) -> Bool[np.ndarray, " points"]:
+def _inside(points: Float[np.ndarray, "points 3"], box: _Bounds) -> Bool[np.ndarray, " points"]:
     x, y, z = ((points >= box[0]) & (points < box[1])).T
     return x & y & z
 
 
-def _curve_order(points: Float[np.ndarray, "points 3"], box: Box) -> Rows:
+def _curve_order(points: Float[np.ndarray, "points 3"], box: _Bounds) -> Rows:
     """Along a Z-order curve, on which every n-th point covers a surface without clumps."""
     cells = (points - box[0]) * ((2**_CURVE_BITS - 1) / np.ptp(box, axis=0).max())
     x, y, z = _SPREAD_BITS[cells.astype(np.intp)].T

@@ -5,14 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from phenojax.core.classes import CLASS_NAMES, COUNTED_CLASSES, ClassTable
+from phenojax.core.classes import CLASS_NAMES, COUNTED_CLASSES, ClassTable, parse_class_names
 from phenojax.core.cloud import NO_INSTANCE
 from phenojax.core.errors import InputError
-from phenojax.io.failures import explained
+from phenojax.io.files import explained
 from phenojax.io.formats.fields import CLASS_FIELD, INSTANCE_FIELD, with_standard_names
 from phenojax.io.formats.records import Records, check_count, joined
 from phenojax.io.formats.text import read_text
-from phenojax.io.sheets.class_tables import parse_class_names
 
 _FOLDER = "Annotations"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Int
 
-from phenojax.core.classes import CLASS_NAMES, ClassTable
+from phenojax.core.classes import CLASS_NAMES, ClassTable, parse_class_names
 from phenojax.core.cloud import NO_INSTANCE, UNLABELLED, Cloud
 from phenojax.core.errors import InputError
 from phenojax.io.formats.fields import (
@@ -19,7 +19,6 @@ from phenojax.io.formats.fields import (
     without_no_data,
 )
 from phenojax.io.formats.records import Columns, Records
-from phenojax.io.sheets.class_tables import parse_class_names
 
 LAYOUT_COLUMNS = ("columns", "class_field", "instance_field", "class_names", "first_instance")
 

@@ -1,4 +1,7 @@
-"""Rows of numbers in text: the body of a text cloud, an ASCII PLY or an ASCII PCD."""
+"""Rows of numbers in text: the body of a text cloud, an ASCII PLY or an ASCII PCD.
+
+How a program prints a number depends on the computer's language and its C library.
+"""
 
 import csv
 import re
@@ -13,7 +16,6 @@ from jaxtyping import Float
 
 from phenojax.core.errors import InputError
 from phenojax.io.formats.fields import AXES, standard_name
-from phenojax.io.formats.number_spellings import check_marks_are_decimal, with_plain_nans
 from phenojax.io.formats.records import (
     Columns,
     as_declared,
@@ -27,6 +29,12 @@ _COMMENT = re.compile(r"\s*(//|#(?!N/A|[A-Z/0]+[!?]))")  # but not a spreadsheet
 _DECIMAL_MARK = re.compile(r"([.,])\d")
 _CHUNK_LINES = 20_000
 _SAMPLE_LINES = 200
+# Microsoft's NaN and infinity. It rounds them like digits, so 1.#INF with two decimals is 1.#J.
+_MSVC_NON_FINITE = re.compile(
+    r"(?<![\w.])(1[.,](#[IJQRST][A-Z]{0,3}0*|\$)(e\+0+)?|nan\((ind|snan)\))(?![\w!])", re.IGNORECASE
+)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,']\d{3})+")
+_WHOLE = re.compile(r"[+-]?[1-9]\d{0,2}")
 
 
 @dataclass(frozen=True)
@@ -127,7 +135,7 @@ def _check_coordinates(lines: list[str], row_format: RowFormat, names: Sequence[
     axes = [index for index, name in enumerate(names) if standard_name(name) in AXES]
     rows = (split_row(line, row_format.delimiter) for line in lines if not is_comment(line))
     whole_rows = (row for row in rows if len(row) >= row_format.width)
-    check_marks_are_decimal([row[index] for row in whole_rows for index in axes if row[index:]])
+    _check_marks_are_decimal([row[index] for row in whole_rows for index in axes if row[index:]])
 
 
 def _parse_quickly(
@@ -182,3 +190,25 @@ def _parse_carefully(
         except InputError as error:
             raise InputError(f"line {line_number}: {error}") from None
     return np.array(rows).reshape(-1, width), counted
+
+
+def with_plain_nans(text: str) -> str:
+    """The text with `nan` and `inf` as Python spells them."""
+    if "#" not in text and "(" not in text and "$" not in text:
+        return text
+    return _MSVC_NON_FINITE.sub(lambda word: "inf" if "INF" in word[0].upper() else "nan", text)
+
+
+def ungrouped(count: str) -> str:
+    """A header's count without its thousands separators, which cannot be decimal marks there."""
+    return re.sub(r"[.,']", "", count) if _GROUPED.fullmatch(count) else count
+
+
+def _check_marks_are_decimal(coordinates: Sequence[str]) -> None:
+    """Among whole numbers, and with no 0,5 or 1,25 to settle it, 1,234 may be a thousand."""
+    marked = [cell for cell in coordinates if "." in cell or "," in cell]
+    if marked and all(map(_GROUPED.fullmatch, marked)) and any(map(_WHOLE.fullmatch, coordinates)):
+        raise InputError(
+            f"{marked[0]!r} may mean {marked[0].replace(',', '.')} or {ungrouped(marked[0])}. "
+            "Save it without thousands separators, or with decimals on every coordinate"
+        )

@@ -8,8 +8,7 @@ from typing import BinaryIO
 import numpy as np
 
 from phenojax.core.errors import InputError
-from phenojax.io.formats.number_rows import read_declared_rows
-from phenojax.io.formats.number_spellings import ungrouped
+from phenojax.io.formats.number_rows import read_declared_rows, ungrouped
 from phenojax.io.formats.records import (
     Columns,
     Records,

@@ -17,11 +17,9 @@ from jaxtyping import Int, Shaped
 
 from phenojax.core.cloud import Cloud
 from phenojax.core.errors import InputError
-from phenojax.io.atomic import atomic_write
-from phenojax.io.formats.compressed_splats import decompressed, is_compressed
+from phenojax.io.files import atomic_write
 from phenojax.io.formats.fields import AXES, to_columns
-from phenojax.io.formats.number_rows import NumberParser, read_declared_rows
-from phenojax.io.formats.number_spellings import ungrouped
+from phenojax.io.formats.number_rows import NumberParser, read_declared_rows, ungrouped
 from phenojax.io.formats.records import (
     Columns,
     Records,
@@ -31,6 +29,7 @@ from phenojax.io.formats.records import (
     too_long,
     triangles,
 )
+from phenojax.io.formats.splats import decompressed, is_compressed
 
 FORMAT_VERSION = 1
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from phenojax.core.classes import STANDARD_CLASSES, ClassTable
 from phenojax.core.cloud import Cloud
 from phenojax.core.errors import InputError
-from phenojax.io.failures import explained
+from phenojax.io.files import explained
 from phenojax.io.formats.annotations import is_annotated_plant, read_annotations
 from phenojax.io.formats.e57 import read_e57
 from phenojax.io.formats.las import read_las

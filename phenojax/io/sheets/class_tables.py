@@ -1,18 +1,14 @@
 """`classes.csv`: what the class ids of a labelled folder mean."""
 
-import re
-import unicodedata
-from difflib import get_close_matches
 from pathlib import Path
 
-from phenojax.core.classes import CLASS_NAMES, ClassTable, class_label
+from phenojax.core.classes import ClassTable, class_label, parse_class_names
 from phenojax.core.cloud import UNLABELLED
 from phenojax.core.errors import InputError
 from phenojax.io.sheets.tables import read_table, write_table
 
 CLASS_TABLE_NAME = "classes.csv"
 _NO_CLASS = ("unlabelled", "unlabeled", "unclassified", "unknown", "ignore", "none")
-_OTHER_SPELLINGS = {"mainstem": "main_stem", "leaves": "leaf"} | {f"{n}s": n for n in CLASS_NAMES}
 
 
 def read_class_table(path: str | Path) -> ClassTable:
@@ -37,21 +33,3 @@ def read_class_table(path: str | Path) -> ClassTable:
 def write_class_table(folder: str | Path, classes: ClassTable) -> None:
     rows = ({"id": id_, "name": class_label(names)} for id_, names in sorted(classes.items()))
     write_table(Path(folder) / CLASS_TABLE_NAME, ("id", "name"), rows)
-
-
-def parse_class_names(text: str) -> tuple[str, ...]:
-    """`Stem | Main stem` becomes `("stem", "main_stem")`."""
-    names = []
-    for part in unicodedata.normalize("NFC", text).split("|"):
-        name = re.sub(r"[\s-]+", "_", part.strip().lower())
-        name = _OTHER_SPELLINGS.get(name, name)
-        if not re.fullmatch(r"[^\W\d]\w*", name):
-            raise InputError(
-                f"{text!r} is not a class name. Use letters, digits and _, and join names with |"
-            )
-        # As a class of its own, a misspelt organ would silently get no traits.
-        close = get_close_matches(name, CLASS_NAMES, 1, cutoff=0.85)
-        if close and close[0] not in name:
-            raise InputError(f"{part.strip()!r} looks like a misspelling. Write {close[0]!r}")
-        names.append(name)
-    return tuple(dict.fromkeys(names))

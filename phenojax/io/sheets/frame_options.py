@@ -3,15 +3,12 @@
 import math
 import re
 
+from phenojax.core.cloud import Box, Vector
 from phenojax.core.errors import InputError
 from phenojax.io.formats.number_rows import parse_float
-from phenojax.io.sheets.numbers import in_ascii
-from phenojax.io.sheets.units import Unit, unit_named
+from phenojax.io.sheets.cells import Unit, in_ascii, unit_named
 
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
-
-Vector = tuple[float, float, float]
-Box = tuple[Vector, Vector]  # the lowest and the highest corner
 
 
 def parse_unit(text: str) -> float:

@@ -1,14 +1,16 @@
-"""A text file or a workbook as rows of cells, before anything is known of a header."""
+"""A text file or a workbook as rows of cells, and which of these rows is the header."""
 
 import csv
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from io import StringIO
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 from zipfile import ZipFile
 
 from phenojax.core.errors import InputError
@@ -18,6 +20,7 @@ OTHER_WORKBOOK_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers")
 NOT_CALCULATED = "#NOT_CALCULATED!"  # stands for a formula whose result the file does not hold
 
 _DELIMITERS = ",;\t|"
+_BYTE_ORDER_MARK_IN_R = re.compile(r"^(ï\.\.|X\.\.\.|X\.U\.FEFF\.)")
 
 
 class Row(NamedTuple):
@@ -87,21 +90,21 @@ def _worksheets(path: Path) -> list[Grid]:
         if sheet.sheet_state != "visible":
             continue
         rows = [[_shown(cell) for cell in row] for row in sheet.rows]
-        for cell in _cells(formulas[sheet.title].rows):
+        for cell in chain.from_iterable(formulas[sheet.title].rows):
             if cell.data_type == "f" and _lacks_result(sheet[cell.coordinate], calculated):
                 rows[cell.row - 1][cell.column - 1] = NOT_CALCULATED
         for merged in sheet.merged_cells.ranges:  # a cell merged downwards speaks for each row
             top, column = merged.min_row - 1, merged.min_col - 1
             for row in rows[top : merged.max_row]:
                 row[column] = rows[top][column]
-        floats = (str(cell.value) for cell in _cells(sheet.rows) if isinstance(cell.value, float))
+        floats = (
+            str(cell.value)
+            for cell in chain.from_iterable(sheet.rows)
+            if isinstance(cell.value, float)
+        )
         lines = [Row(n, row, row[0].startswith("# ")) for n, row in enumerate(rows, 1)]
         grids.append(Grid(iter(lines), worksheet=sheet.title, decimals=frozenset(floats)))
     return grids
-
-
-def _cells(rows: Iterable[Iterable[Any]]) -> Iterator[Any]:
-    return (cell for row in rows for cell in row)
 
 
 def _was_calculated(path: Path) -> bool:
@@ -125,3 +128,55 @@ def _shown(cell: Any) -> str:
     if isinstance(value, int) and re.fullmatch("0+", cell.number_format):
         return str(value).zfill(len(cell.number_format))
     return "" if value is None else str(value)
+
+
+def column_key(name: str) -> str:
+    """What is left of a name without its letter case, spaces and brackets."""
+    name = normalize("NFKC", _BYTE_ORDER_MARK_IN_R.sub("", name))
+    return "".join(re.findall(r"[^\W_]+", name.casefold()))
+
+
+def filled(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+def count_known(row: Row, known: Collection[str]) -> int:
+    """A cell such as `File:` labels a note, not a column."""
+    keys = {column_key(cell) for cell in row.cells if not cell.endswith(":")}
+    return len(keys & set(map(column_key, known)))
+
+
+def find_header(
+    rows: Sequence[Row], required: Sequence[str], one_of: Sequence[str], known: Collection[str]
+) -> Row | None:
+    """The first of the rows that name the most `known` columns. A comment is the last resort."""
+    if not required and not one_of:
+        # A title fills one cell, but a header may leave the index column unnamed.
+        rows = [row for row in rows if not row.comment]
+        widest = max(map(filled, rows), default=0)
+        return next((row for row in rows if filled(row) >= max(widest - 1, min(widest, 2))), None)
+    needed, choices = set(map(column_key, required)), set(map(column_key, one_of))
+
+    def fits(row: Row) -> bool:
+        keys = set(map(column_key, row.cells))
+        return needed <= keys and bool(choices & keys or not choices)
+
+    return max(
+        filter(fits, rows), key=lambda row: (not row.comment, count_known(row, known)), default=None
+    )
+
+
+def column_names(header: Sequence[str], known: Collection[str]) -> list[str]:
+    """Known columns get our spelling. The others keep their own, with a number if it repeats."""
+    spelling = {column_key(name): name for name in known}
+    names: list[str] = []
+    for position, cell in enumerate(header, 1):
+        name = spelling.get(column_key(cell), cell) or f"column_{position}"
+        if name in names and name in known:
+            raise InputError(f"it has two columns named {name!r}. Rename or delete one")
+        free, number = name, 1
+        while free in names or (number > 1 and free in header):
+            number += 1
+            free = f"{name}_{number}"
+        names.append(free)
+    return names

@@ -1,31 +1,30 @@
 """The sample sheet: one row for each scan, with what the file itself cannot say."""
 
 import datetime
+import logging
 import math
 import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TypeVar
 
 from phenojax.core.classes import ClassTable
+from phenojax.core.cloud import Box, Vector
 from phenojax.core.errors import InputError
-from phenojax.io.file_names import FileFinder, valid_text
+from phenojax.io.files import FileFinder, valid_text
 from phenojax.io.formats.layouts import LAYOUT_COLUMNS, Layout, parse_class_map, parse_columns
+from phenojax.io.sheets.cells import in_ascii, is_blank, names_nothing, split_cell, split_name
 from phenojax.io.sheets.frame_options import (
-    Box,
-    Vector,
     parse_box,
     parse_point,
     parse_unit,
     parse_up,
 )
-from phenojax.io.sheets.grids import NOT_CALCULATED
-from phenojax.io.sheets.near_misses import LENGTH_COLUMNS, with_our_names
-from phenojax.io.sheets.numbers import in_ascii, is_blank, names_nothing
+from phenojax.io.sheets.grids import NOT_CALCULATED, column_key
 from phenojax.io.sheets.tables import FILE_COLUMNS, NO_RESULT, Table, read_table, with_file_column
-from phenojax.io.sheets.units import split_cell, split_name
 
 SCALE_COLUMNS = ("unit", "scale", "point_a", "point_b", "distance_mm", "pot_diameter_mm")
 LABEL_COLUMNS = ("class_field", "instance_field", "class_names", "first_instance")
@@ -46,6 +45,29 @@ _SPLITS |= {"training": "train", "validation": "val", "valid": "val", "testing":
 _SCALES_AGREE = 0.01
 
 _Value = TypeVar("_Value")
+_log = logging.getLogger(__name__)
+
+_SURE_SPELLINGS = {
+    "unit": "units length_unit length_units scan_unit scan_units file_unit file_units "
+    "cloud_unit cloud_units coordinate_unit coordinate_units",
+    "up": "up_axis axis_up up_direction up_dir up_vector upward upwards vertical_axis",
+    "scale": "mm_per_unit scale_mm_per_unit scale_mm_unit",
+    "crop_box": "crop crop_boxes cropping_box crop_bounds",
+    "point_a": "point_1",
+    "point_b": "point_2",
+}
+_DOUBTFUL_SPELLINGS = {
+    "unit": "unit_of_measure uom",
+    "up": "axis vertical orientation",
+    "scale": "scale_factor scaling scaling_factor scale_mm scale_cm scale_m",
+    "crop_box": "box bbox bounds bounding_box",
+    "plant": "plant_id plant_name plant_no plant_number",
+    "date": "dates scan_date date_scanned capture_date",
+    "period": "growth_period",
+    "base_offset_mm": "offset offset_mm stem_offset stem_offset_mm",
+    "pot_diameter_mm": "pot_diam pot_dia pot_diam_mm pot_dia_mm rim_diameter rim_diameter_mm",
+}
+_LENGTH_COLUMNS = ("base_offset_mm", "pot_diameter_mm", "distance_mm")
 
 
 @dataclass(frozen=True)
@@ -75,7 +97,7 @@ class Scan:
 def read_sheet(path: Path, unused: Collection[str], finder: FileFinder) -> list[Scan]:
     """A scan for each row. The `unused` columns pass through as text, whatever they hold."""
     table = with_file_column(read_table(path, known=("file", *SHEET_COLUMNS), one_of=FILE_COLUMNS))
-    table = with_our_names(table, [name for name in SHEET_COLUMNS if name not in unused])
+    table = _with_our_names(table, [name for name in SHEET_COLUMNS if name not in unused])
     if not table.rows:
         raise InputError(f"{path}: it lists no scans")
     # Sheets travel between systems.
@@ -142,7 +164,7 @@ def _scan_of(row: _Row, path: Path, exists: bool) -> Scan:
         empty = "the cell is empty. Name the scan, or delete the row"
         row.refuse("file", NO_RESULT if file else empty)
     for column, text in cells.items():  # so that 25 cm never shows as 25 under a name in mm
-        if column in LENGTH_COLUMNS and _is_in_other_unit(row.table, column, text):
+        if column in _LENGTH_COLUMNS and _is_in_other_unit(row.table, column, text):
             with suppress(InputError):
                 cells[column] = f"{row.table.number(row.index, column):.14g}"
     if date := row.value("date", row.table.date):
@@ -226,3 +248,77 @@ def _scale_from_points(row: _Row) -> float | None:
             "point_a", "a scale needs two different points, point_a and point_b, and distance_mm"
         )
     return None
+
+
+def _parse_up(text: str) -> object:
+    return text.lower() == "auto" or parse_up(text)
+
+
+def _parse_digits(text: str) -> object:
+    if not any(map(str.isdigit, text)):
+        raise InputError("no number")
+    return text
+
+
+_PARSERS: dict[str, Callable[[str], object]] = {
+    "unit": parse_unit,
+    "up": _parse_up,
+    "crop_box": parse_box,
+    "point_a": parse_point,
+    "point_b": parse_point,
+} | dict.fromkeys(("scale", "date", "period", *_LENGTH_COLUMNS), _parse_digits)
+
+
+def _with_our_names(table: Table, wanted: Collection[str]) -> Table:
+    """The table, with the columns that surely mean one of the `wanted` ones renamed to it.
+
+    One is renamed where its name and its cells leave no doubt. Any other near miss passes through,
+    with a warning.
+    """
+    absent = [name for name in wanted if name not in table.columns]
+    others = [name for name in table.columns if name not in table.known]
+    names: dict[str, str] = {}
+    for column in others:
+        name = _listed_for(column, _SURE_SPELLINGS)
+        free = name in absent and name not in names.values()
+        # Beside a scale, `units` may be those of some other column.
+        contested = name == "unit" and {"scale", "point_a", "pot_diameter_mm"} & {*table.columns}
+        if free and not contested and _share_that_fits(table, column, name) == 1:
+            names[column] = name
+    if "point_a" not in (*table.columns, *names.values()):  # then it is some other distance
+        absent = [name for name in absent if name != "distance_mm"]
+    names |= table.in_other_units(name for name in _LENGTH_COLUMNS if name in absent)
+    absent = [name for name in absent if name not in names.values()]
+    for column in others:
+        if column in names:
+            _log.info("%s: the column %r is read as %r", table.path, column, names[column])
+        elif (name := _resembled(column, absent)) and _share_that_fits(table, column, name):
+            unit = ", and give its values in mm" if name in _LENGTH_COLUMNS else ""
+            message = "%s: the column %r is not used. If you mean %r, rename it%s"
+            _log.warning(message, table.path, column, name, unit)
+    return table.renamed(names)
+
+
+def _listed_for(column: str, spellings: dict[str, str]) -> str:
+    key = column_key(column)
+    return next((n for n, text in spellings.items() if key in map(column_key, text.split())), "")
+
+
+def _resembled(column: str, names: Collection[str]) -> str:
+    if name := _listed_for(column, _SURE_SPELLINGS) or _listed_for(column, _DOUBTFUL_SPELLINGS):
+        return name if name in names else ""
+    stems = {split_name(name)[0]: name for name in names}
+    close = get_close_matches(split_name(column.partition("(")[0])[0], stems, 1, cutoff=0.85)
+    return stems[close[0]] if close else ""
+
+
+def _share_that_fits(table: Table, column: str, name: str) -> float:
+    """Of the column's distinct values, the share that the column `name` could hold."""
+    cells, fitting = set(table.filled_cells(column)), 0
+    for cell in cells:
+        try:
+            _PARSERS.get(name, str)(cell)
+        except InputError:
+            continue
+        fitting += 1
+    return fitting / max(len(cells), 1)

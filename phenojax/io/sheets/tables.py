@@ -17,14 +17,30 @@ from unicodedata import normalize
 import numpy as np
 
 from phenojax.core.errors import InputError
-from phenojax.io.atomic import atomic_write
-from phenojax.io.failures import explained
-from phenojax.io.file_names import valid_text
-from phenojax.io.sheets.dates import date_orders, parse_date
-from phenojax.io.sheets.grids import NOT_CALCULATED, Grid, Row, read_grids
-from phenojax.io.sheets.headers import column_key, column_names, count_known, filled, find_header
-from phenojax.io.sheets.numbers import Marks, is_blank, marks_shown, parse_number
-from phenojax.io.sheets.units import Unit, split_cell, split_name, unit_named
+from phenojax.io.files import atomic_write, explained, valid_text
+from phenojax.io.sheets.cells import (
+    Marks,
+    Unit,
+    date_orders,
+    is_blank,
+    marks_shown,
+    parse_date,
+    parse_number,
+    split_cell,
+    split_name,
+    unit_named,
+)
+from phenojax.io.sheets.grids import (
+    NOT_CALCULATED,
+    Grid,
+    Row,
+    column_key,
+    column_names,
+    count_known,
+    filled,
+    find_header,
+    read_grids,
+)
 
 FILE_COLUMNS = ("file", "file_name", "file_path")
 NO_RESULT = (

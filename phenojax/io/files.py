@@ -1,11 +1,16 @@
-"""Finding a file by the name that someone typed, and showing a name as text."""
+"""A file of any format: finding it by name, replacing it whole, and saying why it is unusable."""
 
 import glob
 import re
+import uuid
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 from unicodedata import normalize
+
+from phenojax.core.errors import InputError
 
 
 def valid_text(text: str) -> str:
@@ -60,3 +65,41 @@ def _composed(name: str) -> str:
 
 def _folded(name: str) -> str:
     return _composed(name).casefold()
+
+
+@contextmanager
+def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
+    """A stream that replaces `path` once the block has ended without an error."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")  # the own name may be at the limit
+    try:
+        with partial.open("wb") as stream:
+            yield stream
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def explained(place: str | Path) -> Iterator[None]:
+    """Raises any failure of the block as an `InputError` that starts with `place`."""
+    try:
+        yield
+    except (ImportError, MemoryError):
+        raise
+    except Exception as error:  # the format libraries raise all kinds on a damaged file
+        raise InputError(f"{place}: {_cause(error)}") from error
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, FileNotFoundError):
+        return "the file does not exist"
+    if isinstance(error, UnicodeDecodeError):
+        return "it is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8')"
+    if isinstance(error, OSError) and error.strerror:
+        return f"it cannot be read ({error.strerror})"
+    detail = str(error).strip().partition("\n")[0][:120] or type(error).__name__
+    return f"the file is truncated or damaged, or not in the format that its name says ({detail})"
