@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Bool, Float
 
-from phenojax.io.sheets.frame_options import Box
+from phenojax.core.cloud import Box
 
 
 def inside_box(

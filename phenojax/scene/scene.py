@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Bool, Float
 
+from phenojax.core.cloud import Box
 from phenojax.core.errors import InputError
 from phenojax.core.flags import PLANT_FLAGS
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.mesh import densify
 from phenojax.io import Cloud, transparent_splats
-from phenojax.io.sheets.frame_options import Box
 from phenojax.scene.background import Plant, isolate_plant
 from phenojax.scene.checks import ends_in_a_stem, has_several_plants, is_scattered, may_be_a_clamp
 from phenojax.scene.grains import to_grains

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 from ml_collections import ConfigDict
 
+from phenojax.core.classes import parse_class_names
 from phenojax.core.crops import CROPS
 from phenojax.core.errors import InputError
 from phenojax.datasets.label_space import output_classes
@@ -14,7 +15,6 @@ from phenojax.datasets.splits import SPLITS
 from phenojax.geometry.sampling import Sampling
 from phenojax.grouping.edges import EdgeGrouping
 from phenojax.inference.card import Card, Heads, OutputClass
-from phenojax.io.sheets.class_tables import parse_class_names
 from phenojax.training.initial import inherited_labels
 
 IN_MEMORY = "memory"

@@ -7,8 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from phenojax.core.errors import InputError
-from phenojax.io.formats.colours import byte_colours, from_fractions
-from phenojax.io.formats.fields import AXES, COLOURS
+from phenojax.io.formats.fields import AXES, COLOURS, byte_colours, from_fractions
 from phenojax.io.formats.records import Columns, Records, check_count, cut_short, joined
 
 _CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
