@@ -1,5 +1,6 @@
 """A file of any format: finding it by name, replacing it whole, and saying why it is unusable."""
 
+import csv
 import glob
 import re
 import uuid
@@ -83,13 +84,28 @@ def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def explained(place: str | Path) -> Iterator[None]:
-    """Raises any failure of the block as an `InputError` that starts with `place`."""
+    """Raises what is wrong with a file as an `InputError` that starts with `place`.
+
+    Any other error is a bug of ours, and passes through.
+    """
     try:
         yield
-    except (ImportError, MemoryError):
-        raise
-    except Exception as error:  # the format libraries raise all kinds on a damaged file
+    except (InputError, OSError, UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"{place}: {_cause(error)}") from error
+
+
+@contextmanager
+def as_damage(*raised: type[Exception]) -> Iterator[None]:
+    """Goes around calls of a format's library, with the errors that it raises on damage.
+
+    Where these are of general kinds, the block holds no code of ours, or it would hide our bugs.
+    """
+    try:
+        yield
+    except (InputError, OSError, MemoryError, ImportError):
+        raise
+    except raised as error:
+        raise InputError(_damage(error)) from error
 
 
 def _cause(error: Exception) -> str:
@@ -101,5 +117,9 @@ def _cause(error: Exception) -> str:
         return "it is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8')"
     if isinstance(error, OSError) and error.strerror:
         return f"it cannot be read ({error.strerror})"
+    return _damage(error)
+
+
+def _damage(error: Exception) -> str:
     detail = str(error).strip().partition("\n")[0][:120] or type(error).__name__
     return f"the file is truncated or damaged, or not in the format that its name says ({detail})"

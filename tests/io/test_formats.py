@@ -8,6 +8,7 @@ import sys
 import laspy
 import lzf
 import numpy as np
+import openpyxl
 import pye57
 import pytest
 from hypothesis import given, settings
@@ -16,7 +17,7 @@ from hypothesis.extra.numpy import arrays
 
 from phenojax.core.errors import InputError
 from phenojax.geometry.mesh import densify, sample_faces
-from phenojax.io import Cloud, read, transparent_splats, write_ply, write_text
+from phenojax.io import Cloud, find_scans, read, transparent_splats, write_ply, write_text
 
 POINTS = np.random.default_rng(0).integers(-4000, 4000, (40, 3)) / 8
 COLOUR = (10, 20, 30)
@@ -128,24 +129,89 @@ def test_a_false_point_count_is_refused(samples, tmp_path, count):
             read_bytes(tmp_path, name, content)
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", OWN_PARSERS)
-def test_fuzzed_files_give_a_cloud_or_an_input_error(samples, tmp_path, name):
-    rng = np.random.default_rng(1)
-    junk = [b"", b"\n", b" ", b"-", b"0", b"999999999999", b"nan", b"\xff\xff", b"\0", b",", b'"']
-    for _ in range(200):
-        content = bytearray(samples[name])
-        for _ in range(rng.integers(1, 4)):
-            at = rng.integers(200 if rng.random() < 0.6 else len(content))
-            content[at : at + rng.integers(4)] = junk[rng.integers(len(junk))]
+def fuzz(folder, name, content):
+    """Any error but an `InputError` that names the file is a bug in its reader."""
+    for damaged in damaged_copies(content, in_place=name not in OWN_PARSERS):
         try:
-            cloud = read_bytes(tmp_path, name, content)
+            cloud = read_bytes(folder, name, damaged)
         except InputError as error:
             assert name in str(error)
-            assert not isinstance(error.__cause__, Warning | AttributeError | NameError | KeyError)
         else:
             assert all(len(values) == len(cloud) > 0 for values in cloud.fields.values())
             assert cloud.faces is None or 0 <= cloud.faces.min() <= cloud.faces.max() < len(cloud)
+
+
+def damaged_copies(content, in_place, count=200):
+    """A byte that is added to a file of offsets or checksums would only ever spoil those."""
+    rng = np.random.default_rng(1)
+    junk = [b"", b"\n", b" ", b"-", b"0", b"999999999999", b"nan", b"\xff\xff", b"\0", b",", b'"']
+    junk += [b"#", b"9" * 5000]
+    for _ in range(count):
+        damaged = bytearray(content)
+        for _ in range(rng.integers(1, 4)):
+            at = rng.integers(min(200, len(damaged)) if rng.random() < 0.6 else len(damaged))
+            if in_place:
+                damaged[at] = rng.integers(256)
+            else:
+                damaged[at : at + rng.integers(4)] = junk[rng.integers(len(junk))]
+        yield damaged[: rng.integers(len(damaged))] if rng.random() < 0.1 else damaged
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", FORMATS)
+def test_fuzzed_files_give_a_cloud_or_an_input_error(samples, tmp_path, name):
+    fuzz(tmp_path, name, samples[name])
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "bug", "error"),
+    [
+        ("binary.pcd", "pcd.is_count", lambda text: True, ValueError),
+        ("a.las", "las._chunk_columns", lambda *_: int("x"), ValueError),
+    ],
+)
+def test_the_fuzzer_fails_on_a_bug_in_a_reader(
+    samples, tmp_path, monkeypatch, name, function, bug, error
+):
+    monkeypatch.setattr(f"phenojax.io.formats.{function}", bug)
+    with pytest.raises(error):
+        fuzz(tmp_path, name, samples[name])
+
+
+@pytest.mark.parametrize("name", ["samples.csv", "samples.xlsx"])
+def test_fuzzed_sheets_give_scans_or_an_input_error(tmp_path, name):
+    rows = [["file", "date", "up", "scale"], ["a.ply", "13.2.2024", "-y", "1,5"]]
+    path, book = tmp_path / name, openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(path)
+    is_text = name.endswith(".csv")
+    text = "".join(";".join(row) + "\n" for row in rows)
+    content = text.encode() if is_text else path.read_bytes()
+    for damaged in damaged_copies(content, in_place=not is_text, count=60):
+        path.write_bytes(damaged)
+        try:
+            assert find_scans([path])
+        except InputError as error:
+            assert name in str(error)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.pcd", pcd("binary").replace(b"SIZE 4", b"SIZE 1")),
+        ("a.pcd", pcd("binary").replace(b"WIDTH 40", b"WIDTH forty")),
+        ("a.pcd", pcd("binary").replace(b"COUNT 1", b"COUNT -1")),
+        ("a.ply", ply("ascii").replace(b"\n3 0 1 2", b"\nnan 0 1 2")),
+        ("a.ply", ply("ascii", "9" * 5000)),
+        ("a.csv", b'"#",1,2,3\n'),
+        ("a.csv", b"1,2,3\n" + b"x" * 200_000),
+    ],
+    ids=range(7),
+)
+def test_odd_headers_and_rows_are_refused(tmp_path, name, content):
+    with pytest.raises(InputError, match=name):
+        read_bytes(tmp_path, name, content)
 
 
 @st.composite

@@ -1,12 +1,14 @@
 """LAS and LAZ, through laspy."""
 
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from phenojax.core.errors import InputError
+from phenojax.io.files import as_damage
 from phenojax.io.formats.records import Columns, Records, check_count, cut_short
 
 _CHUNK_POINTS = 1_000_000  # memory then follows what the file holds, not what it claims
@@ -17,13 +19,15 @@ def read_las(path: Path) -> Records:
     import laspy
 
     size = path.stat().st_size
-    with path.open("rb") as stream:
+    with path.open("rb") as stream, as_damage(struct.error):
         signature, points_start, header_records = struct.unpack("<4s92xII", stream.read(104))
     # laspy takes both numbers on trust, and loops or allocates accordingly.
     if signature != b"LASF" or not header_records * _RECORD_HEADER_BYTES <= points_start <= size:
         raise InputError("the file is truncated or not a LAS file: its header is not valid")
 
-    with laspy.open(path, laz_backend=laspy.LazBackend.Lazrs, read_evlrs=False) as reader:
+    with as_damage(Exception):  # laspy lets through whatever its parsing runs into
+        reader = laspy.open(path, laz_backend=laspy.LazBackend.Lazrs, read_evlrs=False)
+    with reader:
         header = reader.header
         check_count(header.point_count)
         if not header.point_count:
@@ -36,9 +40,7 @@ def read_las(path: Path) -> Records:
         extra = list(header.point_format.extra_dimension_names)
         standard = [n for n in header.point_format.standard_dimension_names if n not in "XYZ"]
         names, no_data = ("x", "y", "z", *standard, *extra), _no_data_values(header)
-        chunks = [
-            _chunk_columns(chunk, names, no_data) for chunk in reader.chunk_iterator(_CHUNK_POINTS)
-        ]
+        chunks = [_chunk_columns(chunk, names, no_data) for chunk in _chunks(reader)]
     if not any(len(chunk["x"]) for chunk in chunks):
         raise InputError("all its points are marked as withheld, which means deleted")
     columns: Columns = {}
@@ -50,6 +52,11 @@ def read_las(path: Path) -> Records:
         elif name not in standard or name in ("red", "green", "blue") or values.any():
             columns[name] = values
     return Records(columns)
+
+
+def _chunks(reader: Any) -> Iterator[Any]:
+    with as_damage(Exception):
+        yield from reader.chunk_iterator(_CHUNK_POINTS)
 
 
 def _no_data_values(header: Any) -> dict[str, np.ndarray]:
@@ -76,7 +83,7 @@ def _chunk_columns(chunk: Any, names: tuple[str, ...], no_data: dict[str, np.nda
 
 def _check_chunk_table(path: Path, points_start: int, size: int) -> None:
     """The decoder sets aside memory for each listed chunk, and aborts the process if it cannot."""
-    with path.open("rb") as stream:
+    with path.open("rb") as stream, as_damage(struct.error):
         stream.seek(points_start)
         (table_start,) = struct.unpack("<q", stream.read(8))
         if table_start == -1:  # written to a stream, so the position comes last

@@ -5,6 +5,7 @@ How a program prints a number depends on the computer's language and its C libra
 
 import csv
 import re
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -172,7 +173,7 @@ def _parse_carefully(
         cells = split_row(line, row_format.delimiter)
         if not any(cells) or is_comment(cells[0]):
             continue
-        if row_format.counts_allowed and len(cells) == 1 and cells[0].isdecimal():
+        if row_format.counts_allowed and len(cells) == 1 and is_count(cells[0]):
             counted += int(cells[0])
             continue
         if len(cells) < width or any(cells[width:]):
@@ -197,6 +198,11 @@ def with_plain_nans(text: str) -> str:
     if "#" not in text and "(" not in text and "$" not in text:
         return text
     return _MSVC_NON_FINITE.sub(lambda word: "inf" if "INF" in word[0].upper() else "nan", text)
+
+
+def is_count(text: str) -> bool:
+    """Whether it is a whole number from 0 up, and not so long that `int` refuses it."""
+    return text.isdecimal() and len(text) <= sys.int_info.str_digits_check_threshold
 
 
 def ungrouped(count: str) -> str:

@@ -8,7 +8,8 @@ from typing import BinaryIO
 import numpy as np
 
 from phenojax.core.errors import InputError
-from phenojax.io.formats.number_rows import read_declared_rows, ungrouped
+from phenojax.io.files import as_damage
+from phenojax.io.formats.number_rows import is_count, read_declared_rows, ungrouped
 from phenojax.io.formats.records import (
     Columns,
     Records,
@@ -63,30 +64,38 @@ def _read_header(stream: BinaryIO) -> tuple[dict[str, list[str]], int]:
 
 def _fields(header: dict[str, list[str]]) -> list[_Field]:
     names = header["FIELDS"]
-    widths = [int(width) for width in header.get("COUNT", ["1"] * len(names))]
+    widths = _counts(header, "COUNT") if "COUNT" in header else [1] * len(names)
     if (
         not len(names) == len(widths) == len(header["SIZE"]) == len(header["TYPE"]) > 0
         or not set(header["TYPE"]) <= set("FIU")
         or not set(header["SIZE"]) <= set("1248")
-        or min(widths) < 0  # PCL writes padding of no length
+        or ("F", "1") in zip(header["TYPE"], header["SIZE"], strict=True)
         or not 0 < sum(widths) <= _MAX_VALUES_PER_POINT
     ):
         raise InputError("FIELDS, SIZE, TYPE and COUNT in its PCD header do not fit together")
     kinds = zip(header["TYPE"], header["SIZE"], strict=True)
     types = [np.dtype(f"<{kind.lower()}{size}") for kind, size in kinds]
+    # PCL writes padding of no length.
     return [field for field in zip(names, types, widths, strict=True) if field[2]]
 
 
 def _point_count(header: dict[str, list[str]]) -> int:
-    counts = {int(word) for word in header.get("POINTS", [])}
-    if "WIDTH" in header:
-        counts.add(int(header["WIDTH"][0]) * int(header.get("HEIGHT", ["1"])[0]))
+    counts = set(_counts(header, "POINTS"))
+    if header.get("WIDTH"):
+        counts.add(_counts(header, "WIDTH")[0] * (_counts(header, "HEIGHT") or [1])[0])
     check_count(max(counts, default=0))
-    if len(counts) != 1 or min(counts) < 0:
+    if len(counts) != 1:
         raise InputError("POINTS, WIDTH and HEIGHT in its PCD header do not fit together")
     if not max(counts):
         raise InputError("it holds no points")
     return counts.pop()
+
+
+def _counts(header: dict[str, list[str]], key: str) -> list[int]:
+    words = header.get(key, [])
+    if not all(map(is_count, words)):
+        raise InputError(f"the file is damaged: {key} in its PCD header is not a whole number")
+    return [int(word) for word in words]
 
 
 def _read_blocks(
@@ -104,13 +113,16 @@ def _read_blocks(
 
     import lzf
 
-    packed_size, size = struct.unpack_from("<II", body)
+    with as_damage(struct.error):
+        packed_size, size = struct.unpack_from("<II", body)
     packed = body[8 : 8 + packed_size]
     if len(packed) < packed_size:
         raise cut_short(packed_size, len(packed), "compressed bytes")
-    if size != count * point_size or size > _MAX_LZF_RATIO * packed_size:
+    is_possible = size == count * point_size <= _MAX_LZF_RATIO * packed_size
+    with as_damage(ValueError):
+        body = lzf.decompress(packed, size) if is_possible else None
+    if body is None or len(body) != size:
         raise InputError(f"its compressed data do not hold the {count:,} points of its header")
-    body = lzf.decompress(packed, size)
     # Compressed data are stored field after field.
     layout = [("", dtype, (count, width)) for _, dtype, width in fields]
     return list(np.frombuffer(body, layout, 1)[0])

@@ -19,7 +19,7 @@ from phenojax.core.cloud import Cloud
 from phenojax.core.errors import InputError
 from phenojax.io.files import atomic_write
 from phenojax.io.formats.fields import AXES, to_columns
-from phenojax.io.formats.number_rows import NumberParser, read_declared_rows, ungrouped
+from phenojax.io.formats.number_rows import NumberParser, is_count, read_declared_rows, ungrouped
 from phenojax.io.formats.records import (
     Columns,
     Records,
@@ -152,7 +152,7 @@ def _read_header(stream: BinaryIO) -> tuple[bool, list[_Element], int]:
             case ["format", name, _] if name in _BYTE_ORDERS:
                 encoding = name
             case ["element", name, count] if (
-                encoding and ungrouped(count).isdecimal() and name not in [e.name for e in elements]
+                encoding and is_count(ungrouped(count)) and name not in [e.name for e in elements]
             ):
                 elements.append(_Element(name, int(ungrouped(count))))
             case ["property", kind, name] if elements and kind in _TYPES:
@@ -173,7 +173,7 @@ def _read_header(stream: BinaryIO) -> tuple[bool, list[_Element], int]:
 
 
 def _check_version(version: str) -> None:
-    if not version.isdecimal() or int(version) > FORMAT_VERSION:
+    if not is_count(version) or int(version) > FORMAT_VERSION:
         raise InputError(
             f"it is a labelled cloud of format {version[:20]}, from a newer phenojax. "
             f"This one reads format {FORMAT_VERSION}. Upgrade phenojax"
@@ -215,6 +215,8 @@ def _ascii_records(lines: Iterator[str], element: _Element, first_line: int) -> 
             if item.length_dtype is None:
                 record.append(numbers[at])
                 at += 1
+            elif not numbers[at].is_integer():
+                raise InputError(f"line {line_number}: {numbers[at]} is not the length of a list")
             else:
                 end = at + 1 + abs(int(numbers[at]))
                 record.append(numbers[at + 1 : end])

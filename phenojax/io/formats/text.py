@@ -11,12 +11,13 @@ from jaxtyping import Float
 
 from phenojax.core.cloud import Cloud
 from phenojax.core.errors import InputError
-from phenojax.io.files import atomic_write
+from phenojax.io.files import atomic_write, explained
 from phenojax.io.formats.fields import AXES, COLOURS, NORMALS, standard_name, to_columns
 from phenojax.io.formats.number_rows import (
     MISSING_VALUES,
     RowFormat,
     is_comment,
+    is_count,
     parse_float,
     read_rows,
     split_row,
@@ -67,9 +68,9 @@ def read_text(path: Path, columns: Sequence[str] | None = None) -> Records:
 def holds_points(path: Path) -> bool:
     """Whether a text file starts like a cloud, rather than like notes or a table about scans."""
     try:
-        with path.open(encoding="utf-8-sig") as lines:
+        with explained(path), path.open(encoding="utf-8-sig") as lines:
             head = _read_head(list(islice(lines, _HEAD_LINES)))
-    except (OSError, ValueError):
+    except InputError:
         return False
     names = {standard_name(name).lower() for name in head.names or AXES}
     return set(AXES) <= names and "file" not in names
@@ -118,7 +119,7 @@ def _read_head(lines: list[str]) -> _Head:
         while cells and not cells[-1]:
             cells.pop()
         has_axes = set(AXES) <= {standard_name(cell) for cell in cells}
-        if len(cells) == 1 and cells[0].isdecimal() and not is_comment(line):
+        if len(cells) == 1 and is_count(cells[0]) and not is_comment(line):
             count = int(cells[0])
             check_count(count)
         elif has_axes:
@@ -153,6 +154,8 @@ def _find_first_point(lines: list[str]) -> tuple[int, str | None]:
         damaged = False
         for delimiter in _DELIMITERS:
             row = split_row(line, delimiter)
+            if row and is_comment(row[0]):  # a spreadsheet puts quotes around a comment
+                break
             cells = [cell for cell in row if cell.lower() not in MISSING_VALUES - {"nan"}]
             numbers = sum(parse_float(cell) is not None for cell in cells)
             lacks_one = numbers == len(cells) == 2 and len(row) == 3

@@ -3,6 +3,7 @@
 import csv
 import re
 import warnings
+import zlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
@@ -11,9 +12,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import normalize
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 from phenojax.core.errors import InputError
+from phenojax.io.files import as_damage
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 OTHER_WORKBOOK_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers")
@@ -81,7 +83,8 @@ def _split(text: str, delimiter: str) -> Iterator[Row]:
 def _worksheets(path: Path) -> list[Grid]:
     import openpyxl
 
-    with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
+    # openpyxl lets through whatever its ZIP and XML parsers run into.
+    with path.open("rb") as stream, warnings.catch_warnings(action="ignore"), as_damage(Exception):
         values = openpyxl.load_workbook(stream, data_only=True)
         formulas = openpyxl.load_workbook(stream)
     calculated = _was_calculated(path)
@@ -109,7 +112,7 @@ def _worksheets(path: Path) -> list[Grid]:
 
 def _was_calculated(path: Path) -> bool:
     """Libraries that write formulas cannot calculate them. These are the traces of that."""
-    with ZipFile(path) as archive:
+    with as_damage(BadZipFile, EOFError, zlib.error), ZipFile(path) as archive:
         parts = (name for name in archive.namelist() if name.startswith("xl/work"))
         return not any(
             re.search(rb'fullCalcOnLoad="(1|true)"|</f></c>', archive.read(name)) for name in parts
