@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from phenojax.core.errors import InputError
+from phenojax.io.files import as_damage
 from phenojax.io.formats.fields import AXES, COLOURS, byte_colours, from_fractions
 from phenojax.io.formats.records import Columns, Records, check_count, cut_short, joined
 
@@ -19,7 +20,7 @@ _WHITES = [2**bits - 1 for bits in range(8, 17)]
 def read_e57(path: Path) -> Records:
     import pye57
 
-    with pye57.E57(str(path)) as file:
+    with as_damage(pye57.libe57.E57Exception), pye57.E57(str(path)) as file:
         headers = [file.get_header(index) for index in range(file.scan_count)]
         headers = [header for header in headers if header.point_count]
         check_count(sum(header.point_count for header in headers))
@@ -44,11 +45,13 @@ def _read_scan(file: Any, header: Any) -> Columns:
     if found < count:
         raise cut_short(count, found)
 
-    if _CARTESIAN[0] in columns:
+    if set(_CARTESIAN) <= columns.keys():
         points = np.stack([columns.pop(name) for name in _CARTESIAN], axis=1)
-    else:
+    elif set(_SPHERICAL) <= columns.keys():
         spherical = np.stack([columns.pop(name) for name in _SPHERICAL], axis=1)
         points = convert_spherical_to_cartesian(spherical)
+    else:
+        raise InputError(f"a scan has no coordinates among its fields ({', '.join(columns)})")
     if header.has_pose():
         points = file.to_global(points, *_pose(header.node))
     for name in {"cartesianInvalidState", "sphericalInvalidState"} & columns.keys():
