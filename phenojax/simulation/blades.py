@@ -11,7 +11,7 @@ from phenojax.core.classes import LEAF
 from phenojax.simulation.directions import bearing, posed
 from phenojax.simulation.draws import scatter
 from phenojax.simulation.placement import Leeway, Placement
-from phenojax.simulation.plant import Plant
+from phenojax.simulation.plant import GrownPlant
 from phenojax.simulation.surface import Surface
 
 _LEEWAY = Leeway(attempts=13, turn=0.13, shrink=0.95)
@@ -78,7 +78,7 @@ def lobed_outlines(rng: np.random.Generator, lobing: Float[np.ndarray, " blades"
 
 
 def add_blades(
-    plant: Plant,
+    plant: GrownPlant,
     rng: np.random.Generator,
     outlines: Outlines,
     posture: Posture,

@@ -14,7 +14,7 @@ from phenojax.simulation.cotton_fruit import BUD_DAYS, FLOWER_DAYS, add_fruit
 from phenojax.simulation.directions import UP, azimuth_of, bearing, tilted, unit
 from phenojax.simulation.draws import log_uniform, scatter
 from phenojax.simulation.placement import Leeway
-from phenojax.simulation.plant import Plant
+from phenojax.simulation.plant import GrownPlant
 
 # Each stage's share of plants when none is asked for; bolls take up most of a season.
 STAGE_WEIGHTS = {"seedling": 0.13, "bud": 0.14, "flower": 0.15, "boll": 0.48, "defoliated": 0.1}
@@ -94,7 +94,7 @@ def draw_life(rng: np.random.Generator, shedding_percent: float | None = None) -
     )
 
 
-def grow_cotton(rng: np.random.Generator, stage: str) -> Plant:
+def grow_cotton(rng: np.random.Generator, stage: str) -> GrownPlant:
     """A plant on a day of this stage. Shedding can delay a period, so the draw may be repeated."""
     while True:
         life = draw_life(rng)
@@ -111,7 +111,7 @@ def grow_cotton(rng: np.random.Generator, stage: str) -> Plant:
             return plant
 
 
-def cotton_on(life: Life, day: float, *, leafless: bool = False) -> Plant:
+def cotton_on(life: Life, day: float, *, leafless: bool = False) -> GrownPlant:
     """The plant on one day.
 
     Draws are made for every organ that the plant will ever have, so they do not depend on the
@@ -123,7 +123,7 @@ def cotton_on(life: Life, day: float, *, leafless: bool = False) -> Plant:
     azimuth += rng.normal(0, 0.25, count)
     leaf_mm = rng.uniform(70, 115) * (1 + 0.75 * life.vigour)
     cell_mm = leaf_mm * np.interp(day, [0, 50], [0.4, 1]) / 28
-    plant = Plant(placing, _main_stem(rng, life, day, azimuth), cell_mm)
+    plant = GrownPlant(placing, _main_stem(rng, life, day, azimuth), cell_mm)
     branches = _add_branches(plant, rng, life, day, azimuth)
 
     sites = Nodes.of(branches)
@@ -172,7 +172,7 @@ def _main_stem(
 
 
 def _add_branches(
-    plant: Plant,
+    plant: GrownPlant,
     rng: np.random.Generator,
     life: Life,
     day: float,
@@ -210,7 +210,7 @@ def _add_branches(
 
 
 def _add_leaves(
-    plant: Plant,
+    plant: GrownPlant,
     rng: np.random.Generator,
     life: Life,
     day: float,
@@ -283,7 +283,7 @@ def _add_leaves(
 
 
 def _add_remnants(
-    plant: Plant, rng: np.random.Generator, sites: Nodes, is_shed: Bool[np.ndarray, " sites"]
+    plant: GrownPlant, rng: np.random.Generator, sites: Nodes, is_shed: Bool[np.ndarray, " sites"]
 ) -> None:
     """The knobs and shrivelled stalks that shed fruit leaves behind, labelled stem."""
     count = len(is_shed)

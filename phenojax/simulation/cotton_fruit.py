@@ -12,7 +12,7 @@ from phenojax.simulation.axes import Axes, Nodes
 from phenojax.simulation.directions import UP, frames, posed, unit
 from phenojax.simulation.draws import scatter
 from phenojax.simulation.placement import Leeway
-from phenojax.simulation.plant import Plant
+from phenojax.simulation.plant import GrownPlant
 from phenojax.simulation.surface import Surface
 
 BUD_DAYS = 21.0  # from a visible bud to its flower
@@ -34,7 +34,7 @@ class _Bodies:
 
 
 def add_fruit(
-    plant: Plant,
+    plant: GrownPlant,
     rng: np.random.Generator,
     nodes: Nodes,
     age_days: Float[np.ndarray, " sites"],

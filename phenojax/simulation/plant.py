@@ -22,7 +22,7 @@ _AXIS_LEEWAY = Leeway(attempts=12, turn=0.12)
 _SCALING_POWER = {"mm": 1, "mm3": 3}
 
 
-class Plant:
+class GrownPlant:
     """Stands on the origin with z up, in millimetres."""
 
     def __init__(self, rng: np.random.Generator, main_stem: Axes, cell_mm: float) -> None:

@@ -10,7 +10,7 @@ from phenojax.simulation.axes import Axes, Nodes, swept
 from phenojax.simulation.directions import UP, across, bearing, frames, posed, tilted, unit
 from phenojax.simulation.draws import scatter
 from phenojax.simulation.placement import Leeway
-from phenojax.simulation.plant import Plant
+from phenojax.simulation.plant import GrownPlant
 from phenojax.simulation.surface import Surface
 
 _SEED_SHARES = np.array([0.10, 0.35, 0.48, 0.07])  # of pods with 1 to 4 seeds
@@ -19,7 +19,7 @@ _STATIONS = np.linspace(0, 1, 41) - 0.07 * np.sin(np.linspace(0, 2 * np.pi, 41))
 
 
 def add_pods(
-    plant: Plant,
+    plant: GrownPlant,
     rng: np.random.Generator,
     nodes: Nodes,
     node: Int[np.ndarray, " pods"],

@@ -14,7 +14,7 @@ from phenojax.core.cloud import Cloud
 from phenojax.core.errors import InputError
 from phenojax.simulation import cotton, soybean
 from phenojax.simulation.directions import UP
-from phenojax.simulation.plant import Plant, Row
+from phenojax.simulation.plant import GrownPlant, Row
 from phenojax.simulation.props import add_pot
 from phenojax.simulation.scanners import SCANNER_WEIGHTS, check_scanner, draw_scanner
 from phenojax.simulation.scanning import scan
@@ -171,8 +171,8 @@ def _choose(rng: np.random.Generator, weights: Mapping[str, float]) -> str:
 
 
 def _captured(
-    plant: Plant,
-    grown: Plant,
+    plant: GrownPlant,
+    grown: GrownPlant,
     stage: str,
     scanner_name: str,
     capture: Capture,

@@ -12,7 +12,7 @@ from phenojax.simulation.blades import Posture, add_blades, ovate_outlines
 from phenojax.simulation.directions import UP, azimuth_of, bearing, tilted, unit
 from phenojax.simulation.draws import log_uniform, scatter
 from phenojax.simulation.placement import Leeway
-from phenojax.simulation.plant import Plant
+from phenojax.simulation.plant import GrownPlant
 from phenojax.simulation.pods import add_pods
 
 Range = tuple[float, float]
@@ -72,7 +72,7 @@ class _Sites:
     grown: Float[np.ndarray, " sites"]  # 0 to 1; 0 also for a node that the plant lacks
 
 
-def grow_soybean(rng: np.random.Generator, stage_name: str) -> Plant:
+def grow_soybean(rng: np.random.Generator, stage_name: str) -> GrownPlant:
     stage = STAGES[stage_name]
     count = int(rng.uniform(stage.nodes[0], stage.nodes[1] + 1))
     rank = np.arange(count)
@@ -88,7 +88,7 @@ def grow_soybean(rng: np.random.Generator, stage_name: str) -> Plant:
     internode_mm = _between(stage.internode_mm, stature)
     leaflet_mm = _between(stage.leaflet_mm, stature + rng.normal(0.08, 0.25))
     cell_mm = leaflet_mm * min(1, 0.35 + count / 14) / 36 or _MATURE_CELL_MM
-    plant = Plant(rng, _main_stem(rng, stage, internode_mm, azimuth, grown), cell_mm)
+    plant = GrownPlant(rng, _main_stem(rng, stage, internode_mm, azimuth, grown), cell_mm)
     sites = _add_branches(plant, rng, stage, azimuth, grown)
     _add_tufts(plant, rng, stage, sites)
     if stage.pods[1]:
@@ -139,7 +139,7 @@ def _main_stem(
 
 
 def _add_branches(
-    plant: Plant,
+    plant: GrownPlant,
     rng: np.random.Generator,
     stage: Stage,
     azimuth: Float[np.ndarray, " nodes"],
@@ -183,7 +183,7 @@ def _add_branches(
 
 
 def _add_pods(
-    plant: Plant, rng: np.random.Generator, stage: Stage, sites: _Sites, fill: float
+    plant: GrownPlant, rng: np.random.Generator, stage: Stage, sites: _Sites, fill: float
 ) -> None:
     top = sites.on_main.sum()
     middle = np.sin(np.pi * sites.main_node / (top + 2))
@@ -198,7 +198,7 @@ def _add_pods(
 
 
 def _add_leaves(
-    plant: Plant, rng: np.random.Generator, stage: Stage, sites: _Sites, leaflet_mm: float
+    plant: GrownPlant, rng: np.random.Generator, stage: Stage, sites: _Sites, leaflet_mm: float
 ) -> int:
     """Adds all leaves, and returns how many trifoliate ones have a leaflet."""
     wilt = rng.beta(1.4, 1.6)
@@ -270,7 +270,7 @@ def _add_leaves(
 
 
 def _add_opposite_leaves(
-    plant: Plant, rng: np.random.Generator, sites: _Sites, posture: Posture
+    plant: GrownPlant, rng: np.random.Generator, sites: _Sites, posture: Posture
 ) -> None:
     """The cotyledons and the unifoliate pair, which a growing plant sheds in that order."""
     site = np.array([0, 0, 1, 1])
@@ -293,7 +293,7 @@ def _add_opposite_leaves(
     add_blades(plant, rng, outlines, posture, tips, azimuth, length_mm, site + 1, 0.2 * (site == 0))
 
 
-def _add_tufts(plant: Plant, rng: np.random.Generator, stage: Stage, sites: _Sites) -> None:
+def _add_tufts(plant: GrownPlant, rng: np.random.Generator, stage: Stage, sites: _Sites) -> None:
     """Flowers, stipules, shoot tips and petiole stubs: too small to count, and labelled stem."""
     present = np.flatnonzero((sites.grown > 0) & (sites.main_node > 1))
     rate = rng.uniform(*stage.tufts)

@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist
 
 from phenojax.core.classes import BOLL, BUD, FLOWER, LEAF, POD
 from phenojax.simulation.axes import Axes
-from phenojax.simulation.plant import Plant, Row
+from phenojax.simulation.plant import GrownPlant, Row
 
 PLANT_COLUMNS = (
     "file", "plant_height_mm", "canopy_width_mm", "main_stem_length_mm", "stem_diameter_mm",
@@ -33,7 +33,7 @@ SERIES_COLUMNS = (
 _BASE_MM = np.linspace(0, 10, 21)
 
 
-def organ_truth(plant: Plant) -> list[Row]:
+def organ_truth(plant: GrownPlant) -> list[Row]:
     """A row for each counted organ, then each branch, in the plant's own frame."""
     surface, instance = plant.surface, plant.patch_instances
     slots = len(plant.organs) + 1
@@ -52,7 +52,7 @@ def organ_truth(plant: Plant) -> list[Row]:
     return [_filled(ORGAN_COLUMNS, row | {"height_mm": row["z"]}) for row in rows]
 
 
-def plant_truth(plant: Plant, organs: Sequence[Row]) -> Row:
+def plant_truth(plant: GrownPlant, organs: Sequence[Row]) -> Row:
     outline = np.concatenate([plant.surface.points(u, v) for u, v in ((0, 0), (1, 0), (1, 0.5))], 1)
     internodes = plant.main_stem.lengths_mm[plant.main_stem.lengths_mm > 0]
     pods = [organ for organ in organs if organ["organ"] == "pod"]
