@@ -11,7 +11,6 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
-from staging import stage
 
 from phenojax import io, load_model
 from phenojax.allocator import keep_freed_memory
@@ -21,6 +20,7 @@ from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.neighbours import point_spacing
 from phenojax.metrics.labels import LabelScores
 from phenojax.pipeline.labelling import label_with_model, predicted_classes
+from phenojax.simulation.props import in_pot
 from phenojax.traits import measure_plant
 
 Change = Callable[[io.Cloud, np.random.Generator], io.Cloud]
@@ -91,7 +91,7 @@ def main() -> None:
         errors = []
         for seed, (scan, plant) in enumerate(plants):
             points = plant.points * 700 / np.ptp(plant.points[:, 2])
-            potted = stage(points, seed)
+            potted = in_pot(points, seed)
             raw = replace(scan, up=None, pot_diameter_mm=potted.pot_diameter)
             turned = Rotation.random(rng=seed).apply(potted.points) / 321
             errors.append(abs(height(raw, turned) / height(scan, points) - 1))

@@ -7,6 +7,7 @@ python benchmarks/scene.py --speed              CPU time to read, clean and writ
 """
 
 import argparse
+import sys
 import time
 import tracemalloc
 from collections.abc import Iterator
@@ -17,7 +18,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
-from staging import degrees, stage, turn
 
 from phenojax.core.classes import BACKGROUND
 from phenojax.geometry.frame import rotation_to_z
@@ -26,6 +26,10 @@ from phenojax.scene import find_scene
 from phenojax.scene.own_frame import to_own_frame
 from phenojax.scene.plant_up import find_tips
 from phenojax.simulation import simulate_plant
+from phenojax.simulation.props import in_pot
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from poses import degrees, turn
 
 CLEAN_SETS = ("cotton-bolls", "soybean-season", "seedlings", "soybean-stems", "maize-leaves")
 TURNS = 3
@@ -95,7 +99,7 @@ def report(data: Path, split: str) -> None:
         report_clean(data / name, split)
     cotton = [points for points, _ in upright_scans(data / "cotton-bolls", (split,))]
     for name, props in MADE_POTS.items():
-        staged = [stage(points, 500 + index, **props) for index, points in enumerate(cotton)]
+        staged = [in_pot(points, 500 + index, **props) for index, points in enumerate(cotton)]
         cases = [
             (s.points, s.is_plant, None if props.get("square") else s.pot_diameter) for s in staged
         ]

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from benchmarks.staging import degrees, turn
 from phenojax.core.errors import InputError
 from phenojax.io import Cloud, find_scans, read_scan
 from phenojax.scene import describe, find_scene
 from phenojax.simulation.scans import STAGES
+from poses import degrees, turn
 
 Z = (0, 0, 1)
 

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.staging import degrees, stage, turn
 from phenojax.io import read
 from phenojax.scene import find_scene, scene_of
+from phenojax.simulation.props import in_pot
+from poses import degrees, turn
 
 
 @pytest.mark.parametrize(
@@ -21,14 +22,14 @@ from phenojax.scene import find_scene, scene_of
     ],
 )
 def test_only_the_plant_is_left(cotton, props, found):
-    staged, rotation = stage(cotton, 1, **props), turn(2)
-    scene = find_scene(staged.points @ rotation.T / 40, pot_diameter_mm=staged.pot_diameter)
+    potted, rotation = in_pot(cotton, 1, **props), turn(2)
+    scene = find_scene(potted.points @ rotation.T / 40, pot_diameter_mm=potted.pot_diameter)
     assert set(scene.found) == found | {"pot", "soil", "floaters"}
     assert degrees(scene.up, rotation[:, 2]) < 2
-    assert scene.background[~staged.is_plant].mean() > 0.99
-    assert scene.background[staged.is_plant].mean() < 0.01
+    assert scene.background[~potted.is_plant].mean() > 0.99
+    assert scene.background[potted.is_plant].mean() < 0.01
     height = np.ptp(cotton[:, 2])
-    assert np.ptp(staged.points[~scene.background, 2]) == pytest.approx(height, rel=0.02)
+    assert np.ptp(potted.points[~scene.background, 2]) == pytest.approx(height, rel=0.02)
     assert abs(40 * scene.soil_level) < 0.01 * height
     if "square" in props:
         assert (scene.mm_per_unit, scene.flags) == (None, ("no_pot_rim",))
@@ -56,7 +57,7 @@ def test_a_turntable_is_no_pot_and_gives_no_scale(cotton):
 
 @pytest.mark.parametrize("potted", [False, True])
 def test_mirroring_doubling_order_and_place_change_nothing(cotton, potted):
-    points = stage(cotton, 1).points if potted else cotton
+    points = in_pot(cotton, 1).points if potted else cotton
     scene, rows = find_scene(points, pot_diameter_mm=200), np.arange(len(points))
     for picked, signs, shift in [
         (rows, [-1, 1, 1], 0),
