@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from phenojax import io
 from phenojax.commands.options import Inputs
-from phenojax.commands.run import Run
+from phenojax.commands.run import Run, print_outcome
 from phenojax.core.classes import class_label
 from phenojax.core.crops import crop_named
 from phenojax.core.errors import InputError
@@ -69,3 +69,7 @@ def analyze(
     label = ModelLabels(model if model in BUNDLED else Path(model).resolve(), digest, grouping)
     made_by = {"command": "analyze", "model": about, "grouping": grouping}
     return run.start(label, predicted_classes(card), made_by)
+
+
+def main(**arguments: Any) -> int:
+    return print_outcome(analyze(**arguments))

@@ -1,5 +1,6 @@
 """Scoring a model on labelled scans."""
 
+import json
 import logging
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from phenojax.inference import Model, load_model
 from phenojax.io import Scan
 from phenojax.io.labelled import common_class_table, read_labelled
 from phenojax.io.sheets.cells import is_blank
-from phenojax.metrics.labels import LabelScores
+from phenojax.metrics.labels import LabelScores, format_scores
 from phenojax.pipeline.labelling import label_with_model, predicted_classes
 from phenojax.pipeline.one_scan import failure_message
 
@@ -68,6 +69,12 @@ def evaluate(
         )
         scores.add(Labels(cloud.classes, instances, period=scan.period), predicted)
     return {"split": split} | scores.summary() | {"failed": failed}
+
+
+def main(as_json: bool = False, **arguments: Any) -> int:
+    scores = evaluate(**arguments)
+    print(json.dumps(scores, indent=2) if as_json else format_scores(scores))
+    return int(bool(scores["failed"]))
 
 
 def _has_bad_split(scan: Scan) -> bool:

@@ -4,11 +4,11 @@ import logging
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from io import TextIOWrapper
 
 from phenojax.allocator import keep_freed_memory
 from phenojax.commands.arguments import parse_arguments
-from phenojax.commands.printing import COMMANDS
 from phenojax.core.errors import InputError
 
 WRONG_CALL, INTERRUPTED = 2, 130
@@ -17,13 +17,14 @@ WRONG_CALL, INTERRUPTED = 2, 130
 def main(argv: Sequence[str] | None = None) -> int:
     """0: all is well. 1: some scans failed and the rest are written. 2: a wrong call."""
     arguments = vars(parse_arguments(sys.argv[1:] if argv is None else argv))
-    command = COMMANDS[arguments.pop("command")]
+    verb = arguments.pop("command")
     keep_freed_memory()
     if isinstance(sys.stdout, TextIOWrapper):  # a console's code page may lack a name's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     with _our_messages_shown(arguments.pop("verbose", False)):
         try:
-            return command(**arguments)
+            # Only this verb's file is imported, since the others may load JAX or TFDS.
+            return import_module(f"phenojax.commands.{verb}").main(**arguments)
         except (InputError, OSError) as error:
             logging.getLogger("phenojax").debug("It was raised here", exc_info=error)
             print(f"phenojax: {error}", file=sys.stderr)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from phenojax.commands.options import Inputs
-from phenojax.commands.run import Run
+from phenojax.commands.run import Run, print_outcome
 from phenojax.export.tables import Results
 from phenojax.io.formats.layouts import renumbered
 from phenojax.io.labelled import common_class_table
@@ -19,3 +19,7 @@ def measure(inputs: Inputs, out: str | Path, **options: Any) -> Results:
     run = Run.of(inputs, out, ("split", "period"), **options)
     given = common_class_table(run.scans)
     return run.start(FileLabels(), renumbered(given), {"command": "measure"})
+
+
+def main(**arguments: Any) -> int:
+    return print_outcome(measure(**arguments))

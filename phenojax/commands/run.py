@@ -92,3 +92,11 @@ class Run:
                     for text in messages:
                         bar.clear()
                         _log.log(level, "%s", text)
+
+
+def print_outcome(results: Results) -> int:
+    """Returns the command's exit status."""
+    failed = len(results.failed)
+    tables, report = (results.folder / name for name in ("plants.csv", "report.html"))
+    print(f"{len(results.plants) - failed} plants ok, {failed} failed. See {tables} and {report}")
+    return int(bool(failed))

@@ -133,6 +133,12 @@ def validate(results: str | Path, manual: str | Path, *, plot: bool = True) -> V
     return Validation(traits, unmatched, ignored, folder / PLOT_NAME if plot else None, notes)
 
 
+def main(as_json: bool = False, **arguments: Any) -> int:
+    report = validate(**arguments)
+    print(json.dumps(report.to_dict(), indent=2) if as_json else report)
+    return 0
+
+
 def _read_ruler_values(path: Path) -> Table:
     """With the results' names and units."""
     known = [*_KEYS, *_TRAITS, "cloud"]
