@@ -120,12 +120,12 @@ def _read_blocks(
         raise cut_short(packed_size, len(packed), "compressed bytes")
     is_possible = size == count * point_size <= _MAX_LZF_RATIO * packed_size
     with as_damage(ValueError):
-        body = lzf.decompress(packed, size) if is_possible else None
-    if body is None or len(body) != size:
+        unpacked = lzf.decompress(packed, size) if is_possible else None
+    if unpacked is None or len(unpacked) != size:
         raise InputError(f"its compressed data do not hold the {count:,} points of its header")
     # Compressed data are stored field after field.
     layout = [("", dtype, (count, width)) for _, dtype, width in fields]
-    return list(np.frombuffer(body, layout, 1)[0])
+    return list(np.frombuffer(unpacked, layout, 1)[0])
 
 
 def _with_unpacked_colours(columns: Columns) -> Columns:
