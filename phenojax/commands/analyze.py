@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from phenojax import io
-from phenojax.commands.options import Inputs
+from phenojax.commands.options import InputPaths
 from phenojax.commands.run import Run, print_outcome
 from phenojax.core.classes import class_label
 from phenojax.core.crops import crop_named
@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 def analyze(
-    inputs: Inputs,
+    inputs: InputPaths,
     model: Model | str | Path,
     out: str | Path,
     *,

@@ -8,7 +8,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from phenojax.commands.options import FrameOptions, Inputs
+from phenojax.commands.options import FrameOptions, InputPaths
 from phenojax.core.errors import InputError
 from phenojax.core.labels import Labels
 from phenojax.datasets.splits import SPLITS, split_by_plant
@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 def evaluate(
-    inputs: Inputs,
+    inputs: InputPaths,
     model: Model | str | Path,
     *,
     split: str | None = None,

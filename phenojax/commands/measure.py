@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from phenojax.commands.options import Inputs
+from phenojax.commands.options import InputPaths
 from phenojax.commands.run import Run, print_outcome
 from phenojax.export.tables import Results
 from phenojax.io.formats.layouts import renumbered
@@ -11,7 +11,7 @@ from phenojax.io.labelled import common_class_table
 from phenojax.pipeline.labelling import FileLabels
 
 
-def measure(inputs: Inputs, out: str | Path, **options: Any) -> Results:
+def measure(inputs: InputPaths, out: str | Path, **options: Any) -> Results:
     """Measure clouds by the labels in them, and write the results folder `out`.
 
     A class without instance labels is grouped from its geometry. The options are `analyze`'s.

@@ -18,7 +18,7 @@ from phenojax.io.sheets.sample_sheet import parse_period
 
 _log = logging.getLogger(__name__)
 
-Inputs = str | Path | Sequence[str | Path]
+InputPaths = str | Path | Sequence[str | Path]
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class FrameOptions:
 
     def scans(
         self,
-        inputs: Inputs,
+        inputs: InputPaths,
         unused: Collection[str] = (),
         *,
         is_scan: Callable[[Path], bool] = lambda path: False,

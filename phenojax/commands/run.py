@@ -11,7 +11,7 @@ from typing import Any
 from tqdm import tqdm
 
 from phenojax import __version__, io
-from phenojax.commands.options import FrameOptions, Inputs, texts
+from phenojax.commands.options import FrameOptions, InputPaths, texts
 from phenojax.commands.workers import outcomes
 from phenojax.core.errors import InputError
 from phenojax.export.outputs import grouping_columns, write_outputs
@@ -39,7 +39,7 @@ class Run:
     @classmethod
     def of(
         cls,
-        inputs: Inputs,
+        inputs: InputPaths,
         out: str | Path,
         unused: Collection[str],
         /,

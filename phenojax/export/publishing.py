@@ -16,7 +16,7 @@ from phenojax.store import Row
 from phenojax.traits.methods import with_defaults
 from phenojax.traits.table import ORGAN_TRAITS, PLANT_TRAITS, SERIES_TRAITS, Trait
 
-Table = tuple[list[str], list[Row]]  # columns and rows, as `io.write_table` takes them
+ColumnsAndRows = tuple[list[str], list[Row]]  # as `io.write_table` takes them
 
 # `confidence` describes the model, not the plant.
 _PLANT = tuple(trait for trait in PLANT_TRAITS if trait.name != "confidence")
@@ -41,7 +41,7 @@ _METHOD_VARIABLES = {
 }
 
 
-def group_summary(plants: Sequence[Row], columns: Sequence[str]) -> Table:
+def group_summary(plants: Sequence[Row], columns: Sequence[str]) -> ColumnsAndRows:
     """n, mean and sample SD of each trait, for each set of values of `columns` and each date.
 
     The replicate is the plant: several scans of it on one date are averaged first. Rows whose
@@ -60,7 +60,7 @@ def group_summary(plants: Sequence[Row], columns: Sequence[str]) -> Table:
     return [*keys, "n_scans", "n_failed", "n_check", *statistics], rows
 
 
-def miappe_variables(crop: str | None = None, methods: Mapping[str, str] = {}) -> Table:
+def miappe_variables(crop: str | None = None, methods: Mapping[str, str] = {}) -> ColumnsAndRows:
     """MIAPPE's observed variables: one for each trait column of the three tables.
 
     `crop` picks the ontology, and `methods` are the run's choices. A Crop Ontology variable fixes
@@ -97,7 +97,7 @@ def miappe_variables(crop: str | None = None, methods: Mapping[str, str] = {}) -
     return list(rows[0]), rows
 
 
-def brapi_observations(plants: Sequence[Row], series: Iterable[Row] = ()) -> Table:
+def brapi_observations(plants: Sequence[Row], series: Iterable[Row] = ()) -> ColumnsAndRows:
     """One row for each measured value. A season's traits take the date of its last usable scan."""
     germplasm = _germplasm_column(plants)
     usable = [row for row in plants if row["status"] == "ok"]

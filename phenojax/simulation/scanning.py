@@ -34,14 +34,14 @@ def scan(
     size_mm: float,
 ) -> Cloud:
     """Exactly `count` labelled points, in random order."""
-    webs, floaters = int(count * scanner.web_share), int(count * scanner.floater_share)
+    webs, outliers = int(count * scanner.web_share), int(count * scanner.floater_share)
     xyz, patch = _Sensor(rng, surface, scanner, size_mm).points(count)
     web_xyz, web_patch = _webs(rng, xyz, patch, surface.part, scanner.web_mm, webs)
     xyz[: len(web_patch)], patch[: len(web_patch)] = web_xyz, web_patch
     classes, instances = surface.label[patch], patch_instances[patch]
-    stray = slice(count - floaters, count)
-    xyz[stray] = _floaters(rng, xyz, floaters, size_mm)
-    classes[stray], instances[stray] = BACKGROUND, NO_INSTANCE
+    in_air = slice(count - outliers, count)
+    xyz[in_air] = _outliers(rng, xyz, outliers, size_mm)
+    classes[in_air], instances[in_air] = BACKGROUND, NO_INSTANCE
     xyz += scanner.noise_mm * rng.standard_normal(xyz.shape, np.float32)
     return Cloud(xyz.astype(float), classes, instances).select(rng.permutation(count))
 
@@ -154,10 +154,10 @@ def _webs(
     return between, patch[np.where(share < 0.5, first, second)]
 
 
-def _floaters(
+def _outliers(
     rng: np.random.Generator, xyz: Float[np.ndarray, "points 3"], count: int, size_mm: float
 ) -> Float[np.ndarray, "count 3"]:
-    """Specks and small clumps in the air around the plant."""
+    """Single points and small clumps in the air around the plant."""
     clumps = min(count // 3 + 1, 60)
     centres = xyz[rng.integers(len(xyz), size=clumps)] + rng.normal(0, size_mm / 14, (clumps, 3))
     spread = size_mm * np.exp(rng.uniform(np.log(0.002), np.log(0.03), (clumps, 1)))

@@ -28,7 +28,7 @@ from phenojax.store.records import (
     Settings,
 )
 
-ROSTER = "roster.json"
+INDEX = "roster.json"
 _UNREADABLE = (OSError, ValueError, TypeError, KeyError, IndexError, AttributeError, SyntaxError)
 
 
@@ -43,17 +43,17 @@ class Migrated:
 def migrate(paths: Paths, names: Collection[str], run: Row) -> Migrated:
     """Only reads. The records have no arrays yet: their first task makes those."""
     try:
-        roster = dict(json.loads((paths.records / ROSTER).read_bytes()))
+        index = dict(json.loads((paths.records / INDEX).read_bytes()))
     except _UNREADABLE:
-        roster = {}
+        index = {}
     migrated = Migrated()
     first_of: dict[object, str] = {}
-    for name in [*(name for name in roster if name in names), *sorted(set(names) - set(roster))]:
+    for name in [*(name for name in index if name in names), *sorted(set(names) - set(index))]:
         try:
             entries = json.loads(paths.record(name).read_bytes().partition(b"\n")[0])
             read_organs(paths.record(name))
             unknown = entries["scan"]["file"], _box_in(entries["scan"]["cells"]), 0
-            place, box, repeat = roster.get(name, unknown)
+            place, box, repeat = index.get(name, unknown)
             record = ScanRecord(
                 quote(place, errors="surrogateescape"), _stamp(entries["source"]), repeat
             )

@@ -160,7 +160,7 @@ class Writer:
             self._write(name, record, organs)
         for name in set(store.format_1) - {*store.records, *store.damaged}:
             self._paths.record(name).unlink()
-        (self._paths.records / format_1.ROSTER).unlink(missing_ok=True)
+        (self._paths.records / format_1.INDEX).unlink(missing_ok=True)
 
     def _take_typed(self, typed: Typed) -> None:
         """Each typed cell is taken in once, so a mark never passes to later labels."""

@@ -11,8 +11,8 @@ _PLANT_POINTS = 7000
 _BACKGROUND_POINTS = 1200
 _MOST_LOOKED_AT = 1_000_000  # keeps time and memory flat on larger clouds
 _CANDIDATES_PER_POINT = 5
-_FLOATER_SHARE = 0.002
-_MARGIN = 0.15  # of the plant's size: enough to show the pot's rim and nearby floaters
+_OUTLIER_SHARE = 0.002
+_MARGIN = 0.15  # of the plant's size: enough to show the pot's rim and nearby outliers
 _CURVE_BITS = 8
 _SPREAD_BITS = np.array([int("00".join(f"{cell:b}"), 2) for cell in range(2**_CURVE_BITS)])
 
@@ -80,7 +80,7 @@ def _box(parts: list[Float[np.ndarray, "_points 3"]]) -> _Bounds:
     points = points[np.isfinite(points).all(axis=1)]
     if not len(points):
         return np.zeros((2, 3))
-    box = np.quantile(points, [_FLOATER_SHARE, 1 - _FLOATER_SHARE], axis=0)
+    box = np.quantile(points, [_OUTLIER_SHARE, 1 - _OUTLIER_SHARE], axis=0)
     return box + np.array([[-1], [1]]) * _MARGIN * (np.ptp(box, axis=0).max() or 1.0)
 
 
