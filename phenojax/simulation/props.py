@@ -62,10 +62,11 @@ class _Pot:
         soil[..., 2] = away * rng.uniform(0.3, 2) * (clods - 1)
         return soil
 
-    def table(self, rng: np.random.Generator) -> _Grid:
+    def table(self, reach_in_diameters: float) -> _Grid:
+        """A square top. Its reach is from the pot's centre to an edge."""
         rings = np.linspace(2 * self.radius, self.foot, 6)
         table = self._lathed([(ring, -self.depth) for ring in rings])
-        stretch = rng.uniform(0.7, 1.4) / (1 if self.is_square else _TO_SQUARE_EDGE)
+        stretch = reach_in_diameters / (1 if self.is_square else _TO_SQUARE_EDGE)
         reach = 1 + (stretch - 1) * np.linspace(1, 0, 6)[:, None]
         table[..., :2] = self.centre[:2] + (table[..., :2] - self.centre[:2]) * reach[..., None]
         return table
@@ -98,7 +99,7 @@ def add_pot(plant: GrownPlant, rng: np.random.Generator, grown: GrownPlant) -> f
     pot = _Pot.draw(rng, height_mm)
     pieces = [pot.side(), pot.soil(rng)]
     if rng.random() < 0.6:
-        pieces.append(pot.table(rng))
+        pieces.append(pot.table(rng.uniform(0.7, 1.4)))
     if rng.random() < 0.3:
         plant.add(*pot.stake(rng, height_mm), 10.0, _STAKE_LEEWAY)
     plant.add_fixed(Surface.join([pot.surface(grid) for grid in pieces]))
@@ -142,12 +143,12 @@ def in_pot(
         side[np.abs(np.arctan2(side[:, 1], side[:, 0])) <= seen * np.pi],
         pot.surface(pot.soil(rng)).sample(rng, count // 4).xyz.T,
     ]
+    half = pot.radius * rng.uniform(2, 5)  # of the table's width, and of the wall's
     if table:
-        props.append(pot.surface(pot.table(rng)).sample(rng, count).xyz.T)
+        props.append(pot.surface(pot.table(half / (2 * pot.radius))).sample(rng, count).xyz.T)
     if stake:
         props.append(pot.stake(rng, _USUAL_HEIGHT_MM)[0].sample(rng, count // 8).xyz.T)
     if wall:
-        half = pot.radius * rng.uniform(2, 5)
         back = max(half, plant[:, 1].max() * mm_per_unit + 0.1 * _USUAL_HEIGHT_MM)
         corners = [-half, back, -pot.depth], [half, back, _USUAL_HEIGHT_MM]
         props.append(rng.uniform(*corners, (count, 3)))
