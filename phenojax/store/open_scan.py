@@ -73,7 +73,7 @@ class OpenScan:
         listing = self.task.listing
         if listing is None:
             raise InputError("its scan is needed, but is not among this run's inputs")
-        plant = next(filter(self.task.is_listed, self.record.plants))
+        plant = max(self.record.plants, key=self.task.is_listed)
         cloud = self._reader(replace(self.scan_of(plant), missing=listing.missing))
         if not listing.stamp or stat_of(listing.resolved) != listing.stamp.stat:
             raise InputError("it changed during the run. Run again")

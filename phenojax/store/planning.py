@@ -79,7 +79,7 @@ def plan(store: Store, scans: Sequence[io.Scan], made_by: Row, classes: io.Class
         task = Task(
             name,
             record,
-            listings.get(name),
+            listings.get(name) or _for_its_points(store, record, lost),
             clouds[name],
             made_by,
             listed_classes,
@@ -305,6 +305,15 @@ def _likely_box(row: io.Scan, unlisted: dict[Box | None, Plant]) -> Box | None:
     """A row with a bad cell replaces nothing, but its message belongs on its plant's row."""
     alike = [box for box, plant in unlisted.items() if plant.name == row.plant]
     return alike[0] if len(alike) == 1 else row.crop_box
+
+
+def _for_its_points(store: Store, record: ScanRecord, lost: frozenset[str]) -> Listing | None:
+    """An unlisted scan is read too, if its record has no points and its file is still there."""
+    if record.clouds and (not record.points or record.points in lost):
+        path = store.paths.scan_at(record.place)
+        if same_bytes(stamp := stamp_of(path, record.stamp), record.stamp):
+            return Listing(path, path, stamp, None)
+    return None
 
 
 def _restamped(record: ScanRecord, clouds: _Stamps) -> ScanRecord:

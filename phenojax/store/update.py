@@ -37,7 +37,7 @@ def failed_outcome(task: Task, message: str) -> Outcome:
     """For a task that came to nothing. Every earlier result stands."""
     plants = [
         msgspec.structs.replace(plant, failure=task.problem(plant) or message)
-        if task.is_listed(plant) or not task.listing
+        if task.is_listed(plant) or not (task.listing and task.listing.boxes)
         else plant
         for plant in task.record.plants
     ]
