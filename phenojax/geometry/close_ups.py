@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from phenojax.geometry.axes import principal_axes
+from phenojax.geometry.frame import principal_axes
 from phenojax.geometry.neighbours import nearest
 from phenojax.geometry.sampling import MIN_POINTS, SAME_POINT
 from phenojax.geometry.voxels import voxel_count

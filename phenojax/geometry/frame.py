@@ -1,11 +1,14 @@
-"""The upright frame in which plants are segmented and measured."""
+"""Principal axes, and frames that a cloud's own shape fixes."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
+
+_TILT = np.array([1, 1e-3 * np.pi, 1e-3 * math.e])
 
 
 @dataclass(frozen=True)
@@ -42,3 +45,61 @@ def rotation_to_z(direction: Float[np.ndarray, "3"]) -> Float[np.ndarray, "3 3"]
     x = x - z * (x @ z)
     x /= np.linalg.norm(x)
     return np.stack([x, np.cross(z, x), z])
+
+
+def principal_axes(
+    points: Float[np.ndarray, "points dims"],
+) -> tuple[Float[np.ndarray, " dims"], Float[np.ndarray, "dims dims"], Float[np.ndarray, " dims"]]:
+    """The centroid, the axes as rows, longest first, and the standard deviation along each."""
+    centre, centred = centred_columns(points)
+    return centre, *axes_of(centred)
+
+
+def centred_columns(
+    points: Float[np.ndarray, "points dims"],
+) -> tuple[Float[np.ndarray, " dims"], Float[np.ndarray, "dims points"]]:
+    """The centroid, and the offsets from it in the layout that NumPy is fastest on."""
+    columns = np.array(points.T, np.result_type(points, np.float32), order="C")
+    centre = columns.sum(axis=1) / len(points)
+    columns -= centre[:, None]
+    return centre, columns
+
+
+def axes_of(
+    centred: Float[np.ndarray, "dims points"],
+) -> tuple[Float[np.ndarray, "dims dims"], Float[np.ndarray, " dims"]]:
+    """The axes and standard deviations of `principal_axes`, for offsets from the centroid."""
+    scatter = np.vecdot(centred[:, None], centred)  # a matrix product this thin is slower
+    variance, axes = np.linalg.eigh(scatter / centred.shape[1])
+    return axes.T[::-1], np.sqrt(np.maximum(variance[::-1], 0))
+
+
+def aligned(
+    points: Float[np.ndarray, "points 3"], most: int
+) -> tuple[Float[np.ndarray, "kept 3"], Float[np.ndarray, "3 3"]]:
+    """The points on their principal axes, sorted and thinned along the first; and those axes.
+
+    The result is the same for any order, pose or mirror image, and has no repeated point.
+    """
+    centred = centred_columns(points)[1]
+    axes, spread = axes_of(centred)
+    columns = axes @ centred
+    signs = np.copysign(1, np.vecdot(columns * columns, columns))[:, None]
+    # A slight tilt breaks the ties within the rings of a regular mesh.
+    key = _TILT * signs[:, 0] @ columns
+    order = np.argsort(key)
+    key = key[order]
+    distinct = key[1:] - key[:-1] > 1e-12 * spread[0]
+    if not distinct.all():
+        order = order[np.append(True, distinct)]
+    order = order[thinned_rows(len(order), most)]
+    return (columns.take(order, axis=1) * signs).T, axes * signs
+
+
+def thinned_rows(count: int, most: int) -> Int[np.ndarray, " kept"]:
+    """Even steps through sorted points. The ends fix an organ's length, so they are kept whole."""
+    if count <= most:
+        return np.arange(count)
+    end = most // 16
+    middle = end + np.arange(most - 2 * end) * (count - 2 * end) // (most - 2 * end)
+    return np.concatenate([np.arange(end), middle, np.arange(count - end, count)])

@@ -28,7 +28,7 @@ def nearest(
 
 
 def point_spacing(points: Float[np.ndarray, "points 3"], probes: int = 4096) -> float:
-    """Side of the surface patch that one point stands for, robust to uneven sampling."""
+    """Side of the square of surface that one point stands for, robust to uneven sampling."""
     queries = points[:: max(1, len(points) // probes)]
     neighbours = max(1, min(8, len(points) - 1))
     distance, _ = nearest(points, queries, neighbours + 1)

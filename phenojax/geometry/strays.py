@@ -4,8 +4,8 @@ import numpy as np
 from jaxtyping import Bool, Float
 from scipy import ndimage
 
-from phenojax.geometry.axes import axes_of, centred_columns
 from phenojax.geometry.bitmaps import is_connected
+from phenojax.geometry.frame import axes_of, centred_columns
 
 _TOUCHING = np.ones((3, 3, 3), bool)
 _FEWEST_POINTS = 12  # fewer have no density to compare with

@@ -1,7 +1,9 @@
-"""Thinning a cloud on a grid. Results do not depend on the order of the points."""
+"""Downsampling a cloud. Results do not depend on the order of the points."""
+
+import math
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from phenojax.geometry.neighbours import group_means
 
@@ -36,6 +38,26 @@ def voxel_size_for(points: Float[np.ndarray, "points 3"], count: int) -> float:
 def voxel_count(points: Float[np.ndarray, "points 3"], size: float) -> int:
     keys = np.sort(_voxel_keys(points, size))
     return int(np.count_nonzero(keys[1:] != keys[:-1])) + 1
+
+
+def grid_cells(
+    points: Float[np.ndarray, "points 3"], side: int
+) -> tuple[Int[np.ndarray, " points"], Float[np.ndarray, "3"], Float[np.ndarray, "3"]]:
+    """Each point's flat index among `side`³ cells, the grid's low corner, and a cell's size."""
+    low = np.array([column.min() for column in points.T])
+    extent = np.array([column.max() for column in points.T]) - low
+    size = np.maximum(extent, 1e-9 * extent.max() + 1e-300) / (side - 1)
+    cell = np.zeros(len(points), np.int32)
+    for column, start, step in zip(points.T, low, size, strict=True):
+        cell = cell * side + ((column - start) / step).astype(np.int32)
+    return cell, low, size
+
+
+def subsample(points: Float[np.ndarray, "points 3"], count: int) -> Bool[np.ndarray, " points"]:
+    """Picks about `count` points at random, by their position, so that order does not matter."""
+    keys = np.abs(points[:, 0] + np.pi * points[:, 1] + math.e * points[:, 2])
+    keys *= 1e6 / (keys.max() or 1)
+    return keys - np.floor(keys) < count / len(points)
 
 
 def _voxel_keys(points: Float[np.ndarray, "points 3"], size: float) -> Int[np.ndarray, " points"]:

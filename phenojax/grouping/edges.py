@@ -53,10 +53,10 @@ def group_by_edges(
     organ = np.where(counted, group + 1, 0)
     for class_id in np.unique(classes[counted]):
         hosts = np.flatnonzero(counted & (classes == class_id))
-        strays = np.flatnonzero(~counted & (classes == class_id))
-        gap, host = nearest(cues.points[hosts], cues.points[strays], 1)
-        close = gap[:, 0] < np.maximum(3, cues.radius[strays])
-        organ[strays[close]] = organ[hosts[host[close, 0]]]
+        loose = np.flatnonzero(~counted & (classes == class_id))
+        gap, host = nearest(cues.points[hosts], cues.points[loose], 1)
+        close = gap[:, 0] < np.maximum(3, cues.radius[loose])
+        organ[loose[close]] = organ[hosts[host[close, 0]]]
     return np.unique(np.append(organ, [0]), return_inverse=True)[1][:-1]
 
 

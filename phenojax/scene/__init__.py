@@ -1,4 +1,4 @@
-"""From a raw scan to an upright, scaled plant: crop, floaters, table, pot and up."""
+"""From a raw scan to an upright, scaled plant: crop, outliers, table, pot and up."""
 
 from phenojax.scene.describe import describe
 from phenojax.scene.rounding import has_coarse_coordinates

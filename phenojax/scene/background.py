@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from phenojax.core.errors import InputError
+from phenojax.geometry.downsampled import Downsampled, clusters, size_of
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.neighbours import nearest
 from phenojax.scene.planes import clear_of
@@ -14,7 +15,6 @@ from phenojax.scene.props import Props
 from phenojax.scene.soil import Soil, split_at_pot
 from phenojax.scene.stakes import find_stakes
 from phenojax.scene.strays import find_strays, linked_pieces, specks
-from phenojax.scene.surface import Surface, clusters, size_of
 
 _PLANT_POINTS = 14000
 _CLEAR_OF_POT = 1.3  # of the wall's distance
@@ -25,8 +25,8 @@ _MIN_LEFT = 30
 
 
 @dataclass(frozen=True)
-class Plant:
-    """What is left."""
+class Foreground:
+    """What is left: the plant."""
 
     mask: Bool[np.ndarray, " points"]
     sample: Float[np.ndarray, "sample 3"]  # its points, thinned
@@ -35,7 +35,7 @@ class Plant:
     removed: tuple[str, ...]
 
 
-def isolate_plant(points: Float[np.ndarray, "points 3"], props: Props) -> Plant:
+def isolate_plant(points: Float[np.ndarray, "points 3"], props: Props) -> Foreground:
     pot, table = props.pot, props.table
     mask = clear_of(props.planes, points)
     soil = None
@@ -47,7 +47,7 @@ def isolate_plant(points: Float[np.ndarray, "points 3"], props: Props) -> Plant:
     rows = np.flatnonzero(mask)
     _check_left(len(rows))
 
-    body = Surface.thinned(points[rows], _PLANT_POINTS)
+    body = Downsampled.of(points[rows], _PLANT_POINTS)
     piece = linked_pieces(body)
     floaters = find_strays(body, piece, noisy=bool(pot or props.planes))
     stray = floaters | _clutter(body, piece, props)
@@ -75,7 +75,7 @@ def isolate_plant(points: Float[np.ndarray, "points 3"], props: Props) -> Plant:
         "floaters": floaters.any(),
     }
     removed = tuple(name for name, was_seen in seen.items() if was_seen)
-    return Plant(mask, body.points[~stray], body.spacing, base, removed)
+    return Foreground(mask, body.points[~stray], body.spacing, base, removed)
 
 
 def _check_left(count: int) -> None:
@@ -84,7 +84,7 @@ def _check_left(count: int) -> None:
 
 
 def _clutter(
-    body: Surface, piece: Int[np.ndarray, " points"], props: Props
+    body: Downsampled, piece: Int[np.ndarray, " points"], props: Props
 ) -> Bool[np.ndarray, " points"]:
     """Loose pieces that stay close to a plane or under the pot's rim: clods, labels, a saucer."""
     size = size_of(body.points)
@@ -130,7 +130,7 @@ def _stem_foot(
     soil: Soil,
     spacing: float,
 ) -> tuple[Int[np.ndarray, " foot"], Float[np.ndarray, "3"] | None]:
-    """The stem's last bit, which was cut away with the soil's roughness, and the spot under it."""
+    """The stem's last bit, which was cut away with the soil's roughness, and the place under it."""
     band = np.flatnonzero(plant & (soil.heights < soil.tolerance + 4 * spacing))
     if not len(band):
         return band, None

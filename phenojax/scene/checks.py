@@ -3,9 +3,9 @@
 import numpy as np
 from jaxtyping import Float
 
+from phenojax.geometry.downsampled import clusters, size_of
 from phenojax.geometry.neighbours import nearest
 from phenojax.scene.pots import Pot
-from phenojax.scene.surface import clusters, size_of
 
 _APART = 0.2  # of the size of all
 _MIN_PLANT_SHARE = 0.15

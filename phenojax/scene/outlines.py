@@ -89,7 +89,7 @@ def find_outline(
 
 
 def flat_ring(upright: Float[np.ndarray, "points 3"], spacing: float) -> Outline | None:
-    """The outer edge of a level patch, if it is a closed ring."""
+    """The outer edge of a level region, if it is a closed ring."""
     on = np.ones(len(upright), bool)
     for _ in range(3):
         if not (circle := pratt_circle(upright[on, :2])):
@@ -160,7 +160,7 @@ def _boxes(
     turns = np.exp(-1j * np.radians(np.arange(0, 90, 3))).astype(np.complex64)
     turned = (slices[..., 0] + 1j * slices[..., 1])[:, None] * turns[:, None]
     xy = np.sort(np.stack([turned.real, turned.imag]), axis=3)
-    low, high = xy[..., 7], xy[..., -8]  # a leaf or floaters may be beside it
+    low, high = xy[..., 7], xy[..., -8]  # a leaf or outliers may be beside it
     found = []
     for i, turn in enumerate((high - low).prod(axis=0).argmin(axis=1)):
         half, middle = (high - low)[:, i, turn] / 2, (high + low)[:, i, turn] / 2

@@ -6,9 +6,9 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy.spatial import ConvexHull, QhullError
 
-from phenojax.geometry.axes import principal_axes
+from phenojax.geometry.downsampled import Downsampled
+from phenojax.geometry.frame import principal_axes
 from phenojax.geometry.neighbours import nearest
-from phenojax.scene.surface import Surface
 
 _SEEDS = 48
 _TRIES = 8
@@ -33,7 +33,7 @@ class Plane:
         return points @ self.normal - self.centre @ self.normal
 
 
-Patch = tuple[Plane, Float[np.ndarray, "points 3"]]
+FlatRegion = tuple[Plane, Float[np.ndarray, "points 3"]]
 
 
 def clear_of(
@@ -46,37 +46,37 @@ def clear_of(
     return clear
 
 
-def find_planes(surface: Surface) -> tuple[list[Plane], list[Patch]]:
-    """The planes that bound the scene, and all flat patches, such as soil or a pot's rim."""
+def find_planes(surface: Downsampled) -> tuple[list[Plane], list[FlatRegion]]:
+    """The planes that bound the scene, and all flat regions, such as soil or a pot's rim."""
     points = surface.points
     rest = surface.solid.copy()
     untried = rest & (surface.sheetness > 0.4)
-    patches = []
+    regions = []
     for _ in range(_TRIES):
         if untried.sum() < _MIN_POINTS:
             break
         plane, members = _largest_patch(surface, np.flatnonzero(untried))
         if len(members) < max(_MIN_POINTS, _MIN_SHARE * untried.sum()):
             break
-        patches.append((plane, members))
+        regions.append((plane, members))
         untried[members] = False
         untried &= np.abs(plane.heights(points)) > plane.tolerance
 
-    flat = [(p, points[members]) for p, members in patches if _is_flat(p, points[members])]
+    flat = [(p, points[members]) for p, members in regions if _is_flat(p, points[members])]
     planes: list[Plane] = []
     # A table bounds the scene only once the floor under it is gone, so this takes rounds.
     for _ in range(len(flat)):
-        for index, (plane, patch) in enumerate(flat):
-            if bounding := _as_bound(plane, patch, points[rest]):
+        for index, (plane, region) in enumerate(flat):
+            if bounding := _as_bound(plane, region, points[rest]):
                 planes.append(bounding)
                 rest &= clear_of([bounding], points)
                 del flat[index]
                 break
-    return planes, [(plane, points[members]) for plane, members in patches]
+    return planes, [(plane, points[members]) for plane, members in regions]
 
 
 def _largest_patch(
-    surface: Surface, rows: Int[np.ndarray, " rows"]
+    surface: Downsampled, rows: Int[np.ndarray, " rows"]
 ) -> tuple[Plane, Int[np.ndarray, " members"]]:
     points, normals = surface.points[rows], surface.normals[rows]
     seeds = np.linspace(0, len(rows) - 1, _SEEDS).astype(int)
@@ -96,11 +96,11 @@ def _largest_patch(
     return Plane(centre, normal, max(tolerance, 0.25 * surface.spacing)), rows[near]
 
 
-def _is_flat(plane: Plane, patch: Float[np.ndarray, "points 3"]) -> bool:
-    _, axes, spread = principal_axes(patch)
-    if noise_of(plane.heights(patch)) > _MAX_SOIL_ROUGHNESS * np.sqrt(12) * spread[1]:
+def _is_flat(plane: Plane, region: Float[np.ndarray, "points 3"]) -> bool:
+    _, axes, spread = principal_axes(region)
+    if noise_of(plane.heights(region)) > _MAX_SOIL_ROUGHNESS * np.sqrt(12) * spread[1]:
         return False
-    flat = patch @ axes[:2].T
+    flat = region @ axes[:2].T
     try:
         hull = ConvexHull(flat)
     except QhullError:
@@ -113,7 +113,7 @@ def _is_flat(plane: Plane, patch: Float[np.ndarray, "points 3"]) -> bool:
 
 
 def _as_bound(
-    plane: Plane, patch: Float[np.ndarray, "points 3"], scene: Float[np.ndarray, "scene 3"]
+    plane: Plane, region: Float[np.ndarray, "points 3"], scene: Float[np.ndarray, "scene 3"]
 ) -> Plane | None:
     """The plane facing the scene, if it has the scene before it and little behind."""
     heights = plane.heights(scene)
@@ -122,7 +122,7 @@ def _as_bound(
         return None
     side = np.sign(np.median(heights[off])) or 1.0
     before = side * heights > 2 * plane.tolerance
-    _, axes, spread = principal_axes(patch)
+    _, axes, spread = principal_axes(region)
     middle = axes[:2] @ (np.median(scene[before], axis=0) - plane.centre)
     if (
         before.sum() < (1 - _MAX_BEHIND) * off.sum()
@@ -131,11 +131,11 @@ def _as_bound(
     ):
         return None
     width = np.sqrt(12) * spread[1]
-    if noise_of(plane.heights(patch)) > _MAX_ROUGHNESS * width:
-        # So rough a patch is soil only if a taller plant rises from its middle.
+    if noise_of(plane.heights(region)) > _MAX_ROUGHNESS * width:
+        # So rough a region is soil only if a taller plant rises from its middle.
         foot = scene[before & (side * heights < 2 * plane.tolerance + 0.15 * width)]
         offsets = np.linalg.norm((foot - plane.centre) @ axes[:2].T, axis=1)
-        if before.sum() < 2 * len(patch) or not len(foot) or np.median(offsets) > 0.2 * width:
+        if before.sum() < 2 * len(region) or not len(foot) or np.median(offsets) > 0.2 * width:
             return None
     return Plane(plane.centre, side * plane.normal, plane.tolerance)
 

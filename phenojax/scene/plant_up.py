@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 
-from phenojax.scene.surface import Surface
+from phenojax.geometry.downsampled import Downsampled
 
 _POINTS = 2000
 _TIPS = 24
@@ -53,7 +53,7 @@ def plant_up(points: Float[np.ndarray, "points 3"]) -> tuple[Float[np.ndarray, "
 
 
 def find_tips(points: Float[np.ndarray, "points 3"]) -> Tips:
-    surface = Surface.thinned(points, _POINTS)
+    surface = Downsampled.of(points, _POINTS)
     cloud = surface.points
     graph = _connected_graph(surface)
     tips = _tip_indices(cloud)
@@ -72,7 +72,7 @@ def _tip_indices(points: Float[np.ndarray, "points 3"]) -> list[int]:
     return tips
 
 
-def _connected_graph(surface: Surface) -> csr_array:
+def _connected_graph(surface: Downsampled) -> csr_array:
     """Near neighbours, and the shortest bridges over the gaps that occlusion leaves."""
     points, count = surface.points, len(surface.points)
     linked = surface.distances < _LINK_SPACINGS * surface.spacing
@@ -98,7 +98,7 @@ def _connected_graph(surface: Surface) -> csr_array:
 
 
 def _describe_tips(
-    surface: Surface,
+    surface: Downsampled,
     tips: Int[np.ndarray, " tips"],
     path: Float[np.ndarray, "tips points"],
     parent: Int[np.ndarray, "tips points"],

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from phenojax.geometry.downsampled import Downsampled
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.scene.outlines import SECTORS, Outline, as_oval, find_outline, flat_ring
-from phenojax.scene.planes import Patch
-from phenojax.scene.surface import Surface
+from phenojax.scene.planes import FlatRegion
 
 _MIN_SCORE = 0.35
 _CLEAR_SCORE = 0.65
@@ -54,7 +54,7 @@ class Pot:
 
 
 def find_pot(
-    surface: Surface, rows: Bool[np.ndarray, " points"], axes: list[np.ndarray], signed: bool
+    surface: Downsampled, rows: Bool[np.ndarray, " points"], axes: list[np.ndarray], signed: bool
 ) -> Pot | None:
     """The best pot about any of the axes, which point up if `signed`."""
     pots: list[Pot] = []
@@ -71,9 +71,11 @@ def find_pot(
     return max(pots, key=lambda pot: pot.score, default=None)
 
 
-def pot_from_above(surface: Surface, patch: Patch, up: Float[np.ndarray, "3"] | None) -> Pot | None:
+def pot_from_above(
+    surface: Downsampled, region: FlatRegion, up: Float[np.ndarray, "3"] | None
+) -> Pot | None:
     """A scanner that only looks down sees no wall: the pot is a flat ring under the plant."""
-    plane, points = patch
+    plane, points = region
     scene = surface.points[surface.solid]
     side = plane.heights(scene).mean() if up is None else plane.normal @ up
     rotation = rotation_to_z(plane.normal * np.copysign(1, side))
@@ -96,9 +98,7 @@ def look_closer(pot: Pot, points: Float[np.ndarray, "points 3"], keep_axis: bool
         return pot
     middle = np.append(pot.outline.centre, pot.top) @ pot.rotation
     reach = 2.5 * pot.radius + pot.top - pot.levels[0]
-    surface = Surface.thinned(
-        points[np.linalg.norm(points - middle, axis=1) < reach], _CLOSE_POINTS
-    )
+    surface = Downsampled.of(points[np.linalg.norm(points - middle, axis=1) < reach], _CLOSE_POINTS)
     for _ in range(2):
         upright = surface.points @ pot.rotation.T
         own = (pot.reach(upright) < 1.5) & (upright[:, 2] < pot.top + 0.2 * pot.radius)
@@ -117,7 +117,7 @@ def look_closer(pot: Pot, points: Float[np.ndarray, "points 3"], keep_axis: bool
 
 
 def _pot_around(
-    surface: Surface,
+    surface: Downsampled,
     rows: Bool[np.ndarray, " points"],
     axis: Float[np.ndarray, "3"],
     signed: bool,
@@ -134,7 +134,7 @@ def _pot_around(
     return _pot_through(surface, rows, rotation, outline, signed)
 
 
-def turning_axes(surface: Surface, rows: Bool[np.ndarray, " points"]) -> list[np.ndarray]:
+def turning_axes(surface: Downsampled, rows: Bool[np.ndarray, " points"]) -> list[np.ndarray]:
     """For each of the largest smooth regions, the axis that all its normals point at."""
     smooth = rows & (surface.sheetness > 0.4)
     agree = np.abs(np.einsum("pd,pnd->pn", surface.normals, surface.normals[surface.neighbours]))
@@ -164,7 +164,7 @@ def _turning_axis(
 
 
 def _pot_through(
-    surface: Surface,
+    surface: Downsampled,
     rows: Bool[np.ndarray, " points"],
     rotation: Float[np.ndarray, "3 3"],
     outline: Outline,

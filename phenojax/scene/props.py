@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
-from phenojax.geometry.axes import principal_axes
-from phenojax.geometry.frame import rotation_to_z
+from phenojax.geometry.downsampled import Downsampled, clusters, size_of
+from phenojax.geometry.frame import principal_axes, rotation_to_z
 from phenojax.scene.outlines import SECTORS, sector_of
 from phenojax.scene.planes import Plane, clear_of, find_planes
 from phenojax.scene.pots import Pot, find_pot, look_closer, pot_from_above, turning_axes
 from phenojax.scene.soil import split_at_pot
-from phenojax.scene.surface import Surface, clusters, size_of
 
 _SCENE_POINTS = 8000
 _MIN_STANDING = 30
@@ -37,14 +36,14 @@ def find_props(
     likely_axes: Float[np.ndarray, "axes 3"],
 ) -> Props:
     """If `up` is not known, `likely_axes` are the first that a pot is looked for around."""
-    whole = surface = Surface.thinned(points, _SCENE_POINTS)
-    planes, patches = find_planes(whole)
-    flat_normals = [plane.normal for plane, _ in patches]
+    whole = surface = Downsampled.of(points, _SCENE_POINTS)
+    planes, regions = find_planes(whole)
+    flat_normals = [plane.normal for plane, _ in regions]
     standing = whole.solid & clear_of(planes, whole.points)
     if standing.sum() < _MIN_STANDING:
         return Props(planes, None, None, whole.spacing)
     if standing.sum() < 0.4 * _SCENE_POINTS < len(whole.points):  # the room used up the points
-        surface = Surface.thinned(points[clear_of(planes, points)], _SCENE_POINTS // 2)
+        surface = Downsampled.of(points[clear_of(planes, points)], _SCENE_POINTS // 2)
         standing = surface.solid
 
     table = _table_among(planes, surface.points[standing], surface.spacing, up)
@@ -60,7 +59,7 @@ def find_props(
         tall = np.quantile(table.heights(surface.points[standing]), 0.95)
         low = points[(table.heights(points) < _LOW * tall) & clear_of(planes, points)]
         if len(low) > _MIN_STANDING:
-            surface = Surface.thinned(low, _SCENE_POINTS // 2)
+            surface = Downsampled.of(low, _SCENE_POINTS // 2)
             pot = find_pot(surface, surface.solid, [table.normal], signed=True)
     if pot and (table or _is_borne_out(pot, surface)):
         pot = look_closer(pot, points[clear_of(planes, points)], keep_axis=table is not None)
@@ -72,13 +71,13 @@ def find_props(
             planes = [plane for plane in planes if not _is_part_of(pot, plane)]
             table = next((plane for plane in planes[::-1] if plane.normal @ pot.up > _LEVEL), None)
             return Props(planes, table, pot, whole.spacing)
-    pot = next(filter(None, (pot_from_above(whole, patch, up) for patch in patches[:3])), None)
+    pot = next(filter(None, (pot_from_above(whole, region, up) for region in regions[:3])), None)
     if not pot and len(planes) == 1 and _is_leaf(planes[0], whole):
         return Props([], None, None, whole.spacing)
     return Props(planes, table, pot, whole.spacing)
 
 
-def _is_leaf(plane: Plane, surface: Surface) -> bool:
+def _is_leaf(plane: Plane, surface: Downsampled) -> bool:
     """A table surrounds what stands on it. A blade meets its stalk at the edge."""
     points = surface.points[surface.solid]
     heights = plane.heights(points)
@@ -98,7 +97,7 @@ def _is_part_of(pot: Pot, plane: Plane) -> bool:
     return bool(pot.reach(centre)[0] < _AROUND_POT and not is_under)
 
 
-def _is_borne_out(pot: Pot, surface: Surface) -> bool:
+def _is_borne_out(pot: Pot, surface: Downsampled) -> bool:
     """The edge of an arched leaf is a ragged ring too, but an open one with no wall and no soil."""
     if pot.is_clear or np.ptp(pot.levels) > _MIN_WALL * pot.radius:
         return True

@@ -31,7 +31,7 @@ def rim_diameter(points: Float[np.ndarray, "points 3"], pot: Pot) -> float | Non
     near = np.abs(reach - 1) < 0.15
     band, reach, sector = band[near], reach[near], sector[near]
     counts = np.bincount(sector, minlength=SECTORS)
-    sectors = np.flatnonzero(counts > 0.15 * np.quantile(counts, 0.75))  # more than floaters
+    sectors = np.flatnonzero(counts > 0.15 * np.quantile(counts, 0.75))  # more than outliers
     # An arc on one side alone does not fix the diameter well enough.
     lopsided = abs(np.exp(2j * np.pi * sectors / SECTORS).sum()) > _MAX_LOPSIDED * len(sectors)
     if len(band) < _MIN_POINTS or len(sectors) < _MIN_COVER * SECTORS or lopsided:

@@ -9,10 +9,11 @@ from jaxtyping import Bool, Float
 from phenojax.core.cloud import Box
 from phenojax.core.errors import InputError
 from phenojax.core.flags import PLANT_FLAGS
+from phenojax.geometry.downsampled import clusters, size_of
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.mesh import densify
 from phenojax.io import Cloud, transparent_splats
-from phenojax.scene.background import Plant, isolate_plant
+from phenojax.scene.background import Foreground, isolate_plant
 from phenojax.scene.checks import ends_in_a_stem, has_several_plants, is_scattered, may_be_a_clamp
 from phenojax.scene.grains import to_grains
 from phenojax.scene.own_frame import check_enough, file_axes, to_own_frame
@@ -21,7 +22,6 @@ from phenojax.scene.plant_up import plant_up
 from phenojax.scene.props import Props, find_props
 from phenojax.scene.rim import rim_diameter
 from phenojax.scene.rounding import has_coarse_coordinates
-from phenojax.scene.surface import clusters, size_of
 
 _GRAIN = 1 / 90  # of the median distance from the centre: the finest detail that is told apart
 _MESH_POINTS = 50_000
@@ -148,7 +148,7 @@ def _find_among(
 def _choose_up(
     given: Float[np.ndarray, "3"] | None,
     props: Props,
-    plant: Plant,
+    plant: Foreground,
     axes: Float[np.ndarray, "3 3"],
 ) -> tuple[Float[np.ndarray, "3"], str, bool]:
     """The direction, its source, and whether it is sure."""

@@ -3,9 +3,9 @@
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from phenojax.geometry.axes import principal_axes
+from phenojax.geometry.downsampled import clusters
+from phenojax.geometry.frame import principal_axes
 from phenojax.geometry.neighbours import group_means
-from phenojax.scene.surface import clusters
 
 _MAX_FEET = 6
 _FOOT_HEIGHT = 0.08  # of the height above the soil

@@ -3,9 +3,9 @@
 import numpy as np
 from jaxtyping import Bool, Int
 
+from phenojax.geometry.downsampled import Downsampled, clusters, size_of
 from phenojax.geometry.neighbours import nearest
 from phenojax.geometry.voxels import voxel_count
-from phenojax.scene.surface import Surface, clusters, size_of
 
 _LINK_SPACINGS = 2.2
 _SPECK_POINTS = 6
@@ -18,7 +18,7 @@ _MAX_CLUTTER_SHARE = 0.1
 
 
 def linked_pieces(
-    surface: Surface, without: Bool[np.ndarray, " points"] | None = None
+    surface: Downsampled, without: Bool[np.ndarray, " points"] | None = None
 ) -> Int[np.ndarray, " points"]:
     """Links may be longer between points that both lie in a thinly scanned part."""
     own = (surface.distances[:, 6] / np.sqrt(6 / np.pi)).clip(surface.spacing, 2 * surface.spacing)
@@ -33,7 +33,7 @@ def specks(piece: Int[np.ndarray, " points"]) -> Bool[np.ndarray, " points"]:
 
 
 def find_strays(
-    surface: Surface, piece: Int[np.ndarray, " points"], noisy: bool
+    surface: Downsampled, piece: Int[np.ndarray, " points"], noisy: bool
 ) -> Bool[np.ndarray, " points"]:
     """Far specks, and clumps far from the plant.
 

@@ -3,8 +3,7 @@
 import numpy as np
 from jaxtyping import Float
 
-from phenojax.geometry.axes import aligned, principal_axes
-from phenojax.geometry.frame import rotation_to_z
+from phenojax.geometry.frame import aligned, principal_axes, rotation_to_z
 
 _FEWEST_POINTS = 20
 _MOST_POINTS = 1500

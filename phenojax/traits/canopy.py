@@ -5,7 +5,7 @@ from jaxtyping import Float
 from scipy.spatial import ConvexHull, QhullError
 from scipy.spatial.distance import pdist
 
-from phenojax.geometry.grids import grid_cells
+from phenojax.geometry.voxels import grid_cells
 
 _SKETCH_POINTS = 3000
 _GRID = 40

@@ -3,8 +3,8 @@
 import numpy as np
 from jaxtyping import Bool, Float
 
-from phenojax.geometry.grids import lottery
 from phenojax.geometry.neighbours import nearest, point_spacing
+from phenojax.geometry.voxels import subsample
 
 _SAMPLE = 50_000
 _APART = 3  # in point spacings
@@ -14,10 +14,10 @@ _NOTABLE_SHARE = 0.005  # of the plant
 def has_unlabelled_part(
     points: Float[np.ndarray, "points 3"], labelled: Bool[np.ndarray, " points"], plant_size: int
 ) -> bool:
-    """Scattered points do not count, and neither do floaters: they hide nothing."""
+    """Scattered points do not count, and neither do outliers: they hide nothing."""
     if np.count_nonzero(~labelled) < _NOTABLE_SHARE * plant_size:
         return False
-    rows = lottery(points, _SAMPLE)
+    rows = subsample(points, _SAMPLE)
     sample, known = points[rows], labelled[rows]
     if known.all() or not known.any():
         return not known.any()

@@ -22,7 +22,7 @@ _MEASURES: dict[tuple[str, ...], Callable[[np.ndarray], tuple[dict[str, float], 
 }
 _PIECE_SHARE = 0.08  # a smaller piece, apart from the rest, is not part of the organ
 _WIDEST_GAP = 0.8
-_FLAGGED_STRAY_SHARE = 0.02
+_FLAGGED_OUTLIER_SHARE = 0.02
 # An organ is outsize when this trait is this many times the upper quartile of its class.
 _OUTSIZE = {
     "leaf": {"area_mm2": 3.0},
@@ -81,7 +81,7 @@ def _measure(
                 traits[column] = paths[column]
             elif "in_pieces" not in flags:
                 flags.append("in_pieces")
-    if len(body) < (1 - _FLAGGED_STRAY_SHARE) * len(points):
+    if len(body) < (1 - _FLAGGED_OUTLIER_SHARE) * len(points):
         flags.append("stray_points")
     centroid = dict(zip("xyz", (np.ones(len(body)) @ body / len(body)).tolist(), strict=True))
     return {**centroid, **traits, "flags": flags}

@@ -18,9 +18,9 @@ from phenojax.traits.table import PLANT_COLUMNS, needs_scale
 from phenojax.traits.totals import organ_totals, other_crop_totals
 
 _FEWEST_POINTS = 10
-_PIECE_SHARE = 0.0005  # a smaller piece, apart from the rest, is a floater
+_PIECE_SHARE = 0.0005  # a smaller piece, apart from the rest, is an outlier
 _FLAGGED_UNLABELLED_SHARE = 0.02
-_NOTABLE_CLASS_SHARE = 0.01  # fewer points of a class, in no organ, are taken for specks
+_NOTABLE_CLASS_SHARE = 0.01  # fewer points of a class, in no organ, are taken for outliers
 _FLAGGED_UNGROUPED_SHARE = 0.2
 _ORGAN_WARNINGS = {
     "poor_fit": "poor_organ_fits",

@@ -4,9 +4,9 @@ from scipy import ndimage
 
 from phenojax.geometry.bitmaps import dilate, is_connected
 from phenojax.geometry.bsplines import basis, smooth
-from phenojax.geometry.grids import lottery
-from phenojax.geometry.spine import Spine
+from phenojax.geometry.polylines import Spine
 from phenojax.geometry.strays import body_mask
+from phenojax.geometry.voxels import subsample
 
 
 def test_splines_sum_to_one_and_fit_a_cubic():
@@ -28,18 +28,18 @@ def test_a_spine_straightens_an_arc_and_bends_it_back():
     assert spine.bend(local) == pytest.approx(points, abs=1e-3)
 
 
-def test_a_body_keeps_its_large_pieces_but_no_strays():
+def test_a_body_keeps_its_large_pieces_but_no_outliers():
     rng = np.random.default_rng(0)
     half = rng.uniform(0, 1, (1000, 3)) * [20, 10, 0]
     points = np.vstack([half, half + np.array([30, 0, 0]), rng.normal(0, 1e4, (5, 3))])
     assert list(body_mask(points, 0.1)) == [True] * 2000 + [False] * 5
 
 
-def test_the_lottery_ignores_order():
+def test_a_subsample_ignores_order():
     points = np.random.default_rng(1).normal(size=(10_000, 3))
-    picked = lottery(points, 1000)
+    picked = subsample(points, 1000)
     assert 900 < picked.sum() < 1100
-    assert np.array_equal(lottery(points[::-1], 1000), picked[::-1])
+    assert np.array_equal(subsample(points[::-1], 1000), picked[::-1])
 
 
 def test_bitmaps_equal_ndimage():

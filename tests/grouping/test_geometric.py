@@ -74,12 +74,12 @@ def test_order_unit_and_repeated_points_change_nothing():
     assert np.array_equal(first[order], second)
 
 
-def test_specks_are_not_organs_but_a_small_bud_is():
+def test_outliers_are_not_organs_but_a_small_bud_is():
     rng = np.random.default_rng(4)
     blade = sheet(rng, 60_000, [200, 200, 0.2])
     classes = np.full(len(blade), LEAF)
-    spots = KDTree(blade).query([[50, 50, 0], [150, 60, 0], [90, 150, 0]], 50)[1]
-    classes[spots] = [[BUD], [BOLL], [POD]]
+    outliers = KDTree(blade).query([[50, 50, 0], [150, 60, 0], [90, 150, 0]], 50)[1]
+    classes[outliers] = [[BUD], [BOLL], [POD]]
     classes[rng.random(len(blade)) < 0.01] = BUD
     bud = rng.normal(size=(75, 3))
     bud = 2 * bud / np.linalg.norm(bud, axis=1, keepdims=True) + [100, 100, 2.5]

@@ -8,7 +8,7 @@ from phenojax.simulation import simulate_plant
 
 @pytest.fixture(scope="session")
 def plant_of():
-    """The points of a simulated plant without floaters: z up, stem base on the origin, in mm."""
+    """The points of a simulated plant without outliers: z up, stem base on the origin, in mm."""
 
     @cache
     def plant_of(crop, stage, seed=1, points=12_000):

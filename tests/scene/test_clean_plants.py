@@ -57,9 +57,9 @@ def test_a_flat_leaf_is_no_table():
     assert not find_scene(np.concatenate([blade, stem])).background.any()
 
 
-def test_floaters_go(cotton):
-    specks = np.random.default_rng(0).uniform(cotton.min(axis=0), cotton.max(axis=0), (400, 3))
-    scene = find_scene(np.concatenate([cotton, specks, [[1e20, 0, 0], [np.nan, 0, 0]]]), up=Z)
+def test_outliers_go(cotton):
+    outliers = np.random.default_rng(0).uniform(cotton.min(axis=0), cotton.max(axis=0), (400, 3))
+    scene = find_scene(np.concatenate([cotton, outliers, [[1e20, 0, 0], [np.nan, 0, 0]]]), up=Z)
     assert scene.background[: len(cotton)].mean() < 0.005
     assert scene.background[len(cotton) :].mean() > 0.8
     assert scene.background[-2:].all()

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from phenojax.geometry.downsampled import Downsampled
 from phenojax.geometry.voxels import voxel_means
 from phenojax.scene.grains import to_grains
-from phenojax.scene.surface import Surface
 
 
 @pytest.mark.parametrize("size", [0.2, 1e-5])
@@ -16,7 +16,7 @@ def test_grains_are_voxel_means(size):
 
 
 def test_normals_and_tangents_are_eigenvectors(cotton):
-    surface = Surface.thinned(cotton, 3000)
+    surface = Downsampled.of(cotton, 3000)
     patches = surface.points[surface.neighbours]
     patches -= patches.mean(axis=1, keepdims=True)
     axes = np.linalg.eigh(patches.mT @ patches)[1]
@@ -25,6 +25,6 @@ def test_normals_and_tangents_are_eigenvectors(cotton):
 
 
 def test_an_exact_line_has_unit_normals():
-    surface = Surface.thinned(np.outer(np.arange(50.0), [0, 0, 1]), 50)
+    surface = Downsampled.of(np.outer(np.arange(50.0), [0, 0, 1]), 50)
     assert np.linalg.norm(surface.normals, axis=1) == pytest.approx(1)
     assert np.abs(surface.tangents[:, 2]) == pytest.approx(1)

@@ -82,7 +82,7 @@ def test_without_a_scale_only_counts_and_angles_remain(scan, measured):
     assert small.plant["seed_count"] == measured.plant["seed_count"]
 
 
-def test_background_and_floaters_add_no_height(scan, measured):
+def test_background_and_outliers_add_no_height(scan, measured):
     extra = np.array([[0, 0, 3000], [900, 0, 100], [0, 0, -200.0]])
     points = np.vstack([scan.cloud.points, extra])
     classes = np.append(scan.cloud.classes, [LEAF, LEAF, BACKGROUND])

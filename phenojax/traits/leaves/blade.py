@@ -10,8 +10,8 @@ import numpy as np
 from jaxtyping import Float
 from scipy.linalg.lapack import dposv
 
-from phenojax.geometry.axes import aligned
 from phenojax.geometry.bsplines import basis, roughness
+from phenojax.geometry.frame import aligned
 from phenojax.traits.leaves.chart import chart
 from phenojax.traits.leaves.folds import unfolded_widths, without_necks
 from phenojax.traits.leaves.silhouette import PIXELS_PER_SPACING, silhouette
@@ -21,7 +21,8 @@ _MOST_POINTS = 2000
 _MOST_PIXELS = 1000
 _CORNER_POINTS = 9  # per pixel of margin: the points' worth of area that chance misses at tips
 _BEND_PER_KNOT = 0.25
-_STRAY_HEIGHTS, _STRAY_SHARE = 5, 0.05  # a stray is beyond both: median heights, and of the width
+# An outlier lies beyond both: this many median heights, and this share of the width.
+_OUTLIER_HEIGHTS, _OUTLIER_SHARE = 5, 0.05
 _POOR_FIT_HEIGHT = 0.25  # of the width
 _NEXT, _LAST = [1, 2, 0], [2, 0, 1]  # `np.cross` spends longer on its checks than on the product
 
@@ -45,7 +46,7 @@ def measure_leaf(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float
 
     corners, heights = _mid_surface(points, pixels / shape[:, None], rows, columns)
     median = np.partition(heights, len(heights) // 2)[len(heights) // 2]
-    on_blade = heights <= max(_STRAY_HEIGHTS * median, _STRAY_SHARE * extent.min())
+    on_blade = heights <= max(_OUTLIER_HEIGHTS * median, _OUTLIER_SHARE * extent.min())
     blade, rim, margin = silhouette(pixels.compress(on_blade, axis=1), tuple(shape))
     corner_loss = _CORNER_POINTS * max(margin, 0) / len(points)
     cover = (blade + np.float32(margin) * rim).reshape(rows, tile, -1).sum(axis=1)

@@ -9,7 +9,7 @@ from jaxtyping import Complex, Float
 from scipy.spatial.distance import cdist
 
 from phenojax.geometry.bsplines import basis, smooth
-from phenojax.geometry.spine import Spine
+from phenojax.geometry.polylines import Spine
 from phenojax.geometry.voxels import voxel_means
 
 _STRAP_ASPECT = 4.0
@@ -17,8 +17,8 @@ _LONG_ASPECT, _DEEP_BEND = 2.0, 0.55  # so bent, a long leaf's second axis may n
 _LEAST_OPENING = 0.3  # radians
 _CHANCE_GAPS = 9  # random points leave a gap of up to this many mean gaps
 _ROUND_ASPECT = 1.4
-_CELLS_PER_SPREAD = 3.5
-_MOST_CELLS = 300
+_VOXELS_PER_SPREAD = 3.5
+_MOST_VOXELS = 300
 _STATIONS = 64
 
 
@@ -86,15 +86,15 @@ def _order_along(
     points: Float[np.ndarray, "points 3"], spread: float
 ) -> Float[np.ndarray, " points"]:
     """A value that rises from end to end: the slowest mode of diffusion over the blade."""
-    size = spread / _CELLS_PER_SPREAD
-    cells, cell = voxel_means(points, size)
-    if not 3 <= len(cells) <= _MOST_CELLS:
+    size = spread / _VOXELS_PER_SPREAD
+    voxels, voxel = voxel_means(points, size)
+    if not 3 <= len(voxels) <= _MOST_VOXELS:
         return points[:, 0]
-    closeness = 1 / (1 + cdist(cells, cells, "sqeuclidean") / (1.5 * size) ** 2) ** 4
+    closeness = 1 / (1 + cdist(voxels, voxels, "sqeuclidean") / (1.5 * size) ** 2) ** 4
     scale = 1 / np.sqrt(closeness.sum(axis=1))
     mode = np.linalg.eigh(closeness * scale * scale[:, None])[1][:, -2] * scale
-    mode *= np.copysign(1, mode @ cells[:, 0])
-    return np.arcsin(0.98 * (2 * _shares(mode) - 1))[cell]
+    mode *= np.copysign(1, mode @ voxels[:, 0])
+    return np.arcsin(0.98 * (2 * _shares(mode) - 1))[voxel]
 
 
 def _shares(values: Float[np.ndarray, " points"]) -> Float[np.ndarray, " points"]:

@@ -5,7 +5,7 @@ from jaxtyping import Float
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from phenojax.geometry.axes import aligned
+from phenojax.geometry.frame import aligned
 from phenojax.geometry.neighbours import nearest
 
 _MOST_POINTS = 1500

@@ -3,10 +3,10 @@
 import numpy as np
 from jaxtyping import Float
 
-from phenojax.geometry.axes import aligned, thinned_rows
+from phenojax.geometry.frame import aligned, thinned_rows
 from phenojax.geometry.polylines import arc_lengths
 from phenojax.traits.pods.seeds import count_seeds
-from phenojax.traits.pods.tips import find_tips, without_scraps
+from phenojax.traits.pods.tips import find_tips, without_outliers
 from phenojax.traits.pods.tube import fit_tube
 
 _FEWEST_POINTS = 30
@@ -32,7 +32,7 @@ def measure_pod(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float]
     if points[:, 2].std() < 1e-3 * np.ptp(points[:, 0]):
         return {}, ["poor_fit"]
 
-    tube = fit_tube(without_scraps(points / unit))
+    tube = fit_tube(without_outliers(points / unit))
     tips, hidden = find_tips(tube, len(distinct))
     along = np.linspace(tips[0], tips[1], _PLACES)
     _, _, radius, ratio, _ = tube.sections(along)

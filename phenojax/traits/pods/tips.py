@@ -8,7 +8,7 @@ several densities and noises. A Bayesian fit of each end's shape was no more acc
 import numpy as np
 from jaxtyping import Float
 
-from phenojax.traits.pods.tube import Tube, section_offsets
+from phenojax.traits.pods.tube import PodShape, section_offsets
 
 _END_POINTS = 96
 _HOOKS, _HOOK_GAINS = (0, 0.1, 1), (0, 0.015, 0.8)  # squared offset of an end; length it adds
@@ -18,29 +18,29 @@ _QUIET_NOISE = 0.45  # in point spacings; more noise than this carries the outer
 _LONGEST_GAP = 2.0  # in point spacings, between a closed end and more of the same pod
 _RING_POINTS = 16
 _CLOSED_RADIUS = 0.15
-_LARGEST_SCRAP = 0.02  # of the points
+_MOST_OUTLIERS = 0.02  # of the points
 
 
-def without_scraps(points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "kept 3"]:
+def without_outliers(points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "kept 3"]:
     """Drops what lies across a gap beyond a closed end, from points sorted along their first axis.
 
     Beyond an open end, the same gap is a hidden stretch of the pod.
     """
     spacing = np.sqrt(_GIRTH * (points[-1, 0] - points[0, 0]) / len(points))
     gaps = np.flatnonzero(points[1:, 0] - points[:-1, 0] > _LONGEST_GAP * spacing) + 1
-    first, last, scrap = 0, len(points), _LARGEST_SCRAP * len(points)
-    for gap in gaps[(gaps < scrap) | (gaps > len(points) - scrap)]:
+    first, last, most = 0, len(points), _MOST_OUTLIERS * len(points)
+    for gap in gaps[(gaps < most) | (gaps > len(points) - most)]:
         end = (
             points[gap : gap + _RING_POINTS, 1:]
-            if gap < scrap
+            if gap < most
             else points[gap - _RING_POINTS : gap, 1:]
         )
         if np.sqrt(end.var(axis=0).sum()) < _CLOSED_RADIUS + 2 * spacing:
-            first, last = (gap, last) if gap < scrap else (first, min(last, gap))
+            first, last = (gap, last) if gap < most else (first, min(last, gap))
     return points[first:last]
 
 
-def find_tips(tube: Tube, scanned: int) -> tuple[Float[np.ndarray, "2"], float]:
+def find_tips(tube: PodShape, scanned: int) -> tuple[Float[np.ndarray, "2"], float]:
     """Both ends' distances along the spine, and how far the more hidden one was extrapolated.
 
     `scanned` counts the pod's points before thinning, which spared the ends.

@@ -19,7 +19,7 @@ from scipy.linalg import block_diag
 from scipy.linalg.lapack import dposv
 
 from phenojax.geometry.bsplines import basis, roughness, smooth
-from phenojax.geometry.spine import Spine
+from phenojax.geometry.polylines import Spine
 
 _STATIONS = 24
 _STATION_POWERS = np.vander(np.linspace(0, 1, _STATIONS), 4)
@@ -46,7 +46,7 @@ _COARSE_OUTLINE = 0.5  # of those, until the axes are found: an egg can mimic a 
 
 
 @dataclass(frozen=True)
-class Tube:
+class PodShape:
     """A fitted tube, and the points that it was fitted to."""
 
     spine: Spine
@@ -67,7 +67,7 @@ class Tube:
         return self.spine.bend(np.vstack([along, self.sections(along)[:2]]))
 
 
-def fit_tube(points: Float[np.ndarray, "points 3"]) -> Tube:
+def fit_tube(points: Float[np.ndarray, "points 3"]) -> PodShape:
     """Fits points that lie on their principal axes, sorted along the first."""
     few = points[:: max(1, len(points) // _COARSE_POINTS)]
     spine = _polynomial_spine(few, 2)
@@ -126,7 +126,7 @@ def _refine(
     size: int,
     steps: int,
     outline_freedom: float,
-) -> Tube:
+) -> PodShape:
     """Robust Gauss-Newton steps on the points' distances from the surface."""
     span = (float(local[0].min()), float(local[0].max()))
     # Single precision halves the time, and is a thousand times finer than any scan.
@@ -182,7 +182,7 @@ def _refine(
     toward_edge = c if ratio[middle] < 1 else s
     edges = min(np.count_nonzero(toward_edge > _EDGE), np.count_nonzero(toward_edge < -_EDGE))
     misfit = math.sqrt(max(shared, 0))
-    return Tube(spine, local, span, coefficients, size, noise, misfit, edges / len(place))
+    return PodShape(spine, local, span, coefficients, size, noise, misfit, edges / len(place))
 
 
 def _outline_terms(

@@ -7,8 +7,8 @@ from jaxtyping import Float, Int
 
 from phenojax.geometry.neighbours import nearest
 from phenojax.geometry.polylines import arc_lengths, turns
+from phenojax.traits.stems.attachments import Attachments
 from phenojax.traits.stems.axes import Axis
-from phenojax.traits.stems.bearing import Bearing
 from phenojax.traits.stems.forks import Fork
 from phenojax.traits.stems.joints import find_joint
 from phenojax.traits.stems.sample import StemSample
@@ -35,7 +35,11 @@ class _Load:
 
 
 def select_branches(
-    sample: StemSample, tree: StemTree, main: Axis, forks: dict[Axis, Fork], bearing: Bearing
+    sample: StemSample,
+    tree: StemTree,
+    main: Axis,
+    forks: dict[Axis, Fork],
+    attachments: Attachments,
 ) -> list[Fork]:
     """The branches of every order, each after the one it grows from."""
     shoots, branches = {main}, []
@@ -46,9 +50,11 @@ def select_branches(
         sibling = parent.parent in shoots and forks[axis].along_parent < _AXIL
         if not (parent in shoots or sibling):
             continue
-        if _is_branch(sample, tree, axis, forks, bearing, first_order=parent is main or sibling):
+        if _is_branch(
+            sample, tree, axis, forks, attachments, first_order=parent is main or sibling
+        ):
             shoots.add(axis)
-            branches.append(_without_petiole(tree, axis, fork, bearing))
+            branches.append(_without_petiole(tree, axis, fork, attachments))
     return branches
 
 
@@ -57,7 +63,7 @@ def _is_branch(
     tree: StemTree,
     axis: Axis,
     forks: dict[Axis, Fork],
-    bearing: Bearing,
+    attachments: Attachments,
     *,
     first_order: bool,
 ) -> bool:
@@ -68,7 +74,7 @@ def _is_branch(
         return False
     if not len(sample.organs.points):
         return True
-    load = _load(tree, axis, forks, bearing)
+    load = _load(tree, axis, forks, attachments)
     jointed = first_order and _has_knee(tree, axis)
     if len(load.leaves):
         several = _spread(load.leaves) > _LEAFLET_SPREAD * fork.length
@@ -78,21 +84,21 @@ def _is_branch(
     if len(load.fruits):
         several = len(load.fruits) > 1 and fork.length > _MIN_BARREN_LENGTH
         return several or jointed or _spread(np.vstack([load.fruits, fork.line[-1]])) > _AXIL / 2
-    if bearing.has_petioles:  # then most likely one whose blade fell, or was missed
+    if attachments.has_petioles:  # then most likely one whose blade fell, or was missed
         return jointed
     return fork.length > _MIN_BARREN_LENGTH
 
 
-def _load(tree: StemTree, axis: Axis, forks: dict[Axis, Fork], bearing: Bearing) -> _Load:
+def _load(tree: StemTree, axis: Axis, forks: dict[Axis, Fork], attachments: Attachments) -> _Load:
     sides = [side for side in axis.sides if side in forks and forks[side].along_parent >= _AXIL]
     rings = np.concatenate([axis.rings, *(each.rings for side in sides for each in side.family())])
     stubs = [each.rings for side in axis.sides if side not in forks for each in side.family()]
-    fruits: Int[np.ndarray, " fruits"] = bearing.ring[~bearing.is_leaf]
+    fruits: Int[np.ndarray, " fruits"] = attachments.ring[~attachments.is_leaf]
     fruits = fruits[np.isin(fruits, np.concatenate([rings, *stubs]))]
     fruits = fruits[np.linalg.norm(tree.centres[fruits] - forks[axis].line[0], axis=1) > _AXIL / 2]
-    stalks = [side.rings[-1] for side in sides if not bearing.ends_in_leaf[side.rings[-1]]]
+    stalks = [side.rings[-1] for side in sides if not attachments.ends_in_leaf[side.rings[-1]]]
     return _Load(
-        tree.centres[rings[bearing.ends_in_leaf[rings]]],
+        tree.centres[rings[attachments.ends_in_leaf[rings]]],
         tree.centres[fruits],
         int(np.isin(fruits, stalks).sum()),
     )
@@ -106,9 +112,9 @@ def _has_knee(tree: StemTree, axis: Axis) -> bool:
     return bool(bend[knee] > _KNEE and not tree.gap[axis.rings[knee - 2 : knee + 4]].any())
 
 
-def _without_petiole(tree: StemTree, axis: Axis, fork: Fork, bearing: Bearing) -> Fork:
+def _without_petiole(tree: StemTree, axis: Axis, fork: Fork, attachments: Attachments) -> Fork:
     """A branch ends at its last node, not at the blade of its last leaf."""
-    joint = find_joint(tree, axis) if bearing.ends_in_leaf[axis.rings[-1]] else None
+    joint = find_joint(tree, axis) if attachments.ends_in_leaf[axis.rings[-1]] else None
     if joint is None:
         return fork
     last = nearest(fork.line, tree.centres[axis.rings[joint]][None], 1)[1][0, 0]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Bool, Float
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import binary_dilation, gaussian_filter1d
 from scipy.spatial import KDTree
 
@@ -17,7 +18,6 @@ from phenojax.geometry.polylines import (
     resample,
     unit,
 )
-from phenojax.geometry.running import running_percentile
 
 _PASSES = 4
 _MAX_POINTS = 7000
@@ -27,7 +27,7 @@ _PROBE_EVERY = 37
 
 
 @dataclass(frozen=True)
-class Tube:
+class Centreline:
     line: Float[np.ndarray, "vertices 3"]
     radii: Float[np.ndarray, " vertices"]
 
@@ -38,18 +38,18 @@ class Tube:
     def radius_at(self, along: Float[np.ndarray, " places"]) -> Float[np.ndarray, " places"]:
         return np.interp(along, arc_lengths(self.line), self.radii)
 
-    def even(self, spacing: float) -> "Tube":
+    def even(self, spacing: float) -> "Centreline":
         line = resample(self.line, spacing)
-        return Tube(line, self.radius_at(np.linspace(0, self.length, len(line))))
+        return Centreline(line, self.radius_at(np.linspace(0, self.length, len(line))))
 
-    def reversed(self) -> "Tube":
-        return Tube(self.line[::-1], self.radii[::-1])
+    def reversed(self) -> "Centreline":
+        return Centreline(self.line[::-1], self.radii[::-1])
 
-    def with_end(self, kept_length: float, end: Float[np.ndarray, "3"]) -> "Tube":
+    def with_end(self, kept_length: float, end: Float[np.ndarray, "3"]) -> "Centreline":
         """Follows this tube for `kept_length`, then runs straight to a new end."""
         keep = arc_lengths(self.line) < kept_length * (1 - 1e-9)
         line = np.vstack([self.line[keep], points_at(self.line, kept_length), end])
-        return Tube(line, np.append(self.radii[keep], [self.radii[-1]] * 2))
+        return Centreline(line, np.append(self.radii[keep], [self.radii[-1]] * 2))
 
     def points_near(
         self, points: Float[np.ndarray, "points 3"], margin: float, most: int
@@ -84,7 +84,7 @@ class Sections:
         return bool(self.is_round.sum() >= max(3, self.seen.sum() / 2))
 
 
-def fit_sections(tube: Tube, points: Float[np.ndarray, "points 3"], step: float) -> Sections:
+def fit_sections(tube: Centreline, points: Float[np.ndarray, "points 3"], step: float) -> Sections:
     """The tube's vertices must be `step` apart."""
     count = len(tube.line)
     tangents = unit(np.gradient(_smoothed(tube.line, 1), axis=0))
@@ -108,11 +108,13 @@ def fit_sections(tube: Tube, points: Float[np.ndarray, "points 3"], step: float)
     )
 
 
-def centre_tube(rough: Tube, points: Float[np.ndarray, "points 3"], step: float) -> Tube:
+def centre_tube(
+    rough: Centreline, points: Float[np.ndarray, "points 3"], step: float
+) -> Centreline:
     """The axis of circles fitted along the path: unlike centroids, they ignore a hidden side."""
     # Forks only ever thicken a ring, so a low rank is the axis's own radius.
     radii = running_percentile(rough.radii, 30, 21)
-    tube = Tube(_smoothed(rough.line, 1.5), radii).even(step)
+    tube = Centreline(_smoothed(rough.line, 1.5), radii).even(step)
     points = tube.points_near(points, 2 * step, _MAX_POINTS)
     for _ in range(_PASSES):
         tube = _recentred(tube, fit_sections(tube, points, step), step)
@@ -127,9 +129,9 @@ def _smoothed(
     return gaussian_filter1d(padded, sigma, axis=0)[margin:-margin]
 
 
-def _recentred(tube: Tube, sections: Sections, step: float) -> Tube:
+def _recentred(tube: Centreline, sections: Sections, step: float) -> Centreline:
     if not sections.show_wall:
-        return Tube(_smoothed(sections.centroids, 1.2), tube.radii)
+        return Centreline(_smoothed(sections.centroids, 1.2), tube.radii)
     fitted = sections.is_round
     along = arc_lengths(tube.line)
     radii = running_percentile(sections.radii[fitted], 50, 11)
@@ -141,7 +143,7 @@ def _recentred(tube: Tube, sections: Sections, step: float) -> Tube:
     inner = np.minimum(along, along[-1] - along) > 2 * radii.max()
     keep = fitted | (inner & ~binary_dilation(fitted, iterations=6))
     line = np.where(fitted[:, None], sections.centres, tube.line)[keep]
-    return Tube(_with_ends(line, tube.line), np.pad(radii[keep], 1, "edge")).even(step)
+    return Centreline(_with_ends(line, tube.line), np.pad(radii[keep], 1, "edge")).even(step)
 
 
 def _with_ends(
@@ -157,7 +159,7 @@ def _with_ends(
     return np.vstack([ends[0], line, ends[1]])
 
 
-def end_at_rim(tube: Tube, points: Float[np.ndarray, "points 3"], step: float) -> Tube:
+def end_at_rim(tube: Centreline, points: Float[np.ndarray, "points 3"], step: float) -> Centreline:
     """Moves the last vertex to the middle of the rim, which may be cut at a slant."""
     radius = tube.radii[-1]
     back = min(step + radius, tube.length / 3)
@@ -178,3 +180,11 @@ def end_at_rim(tube: Tube, points: Float[np.ndarray, "points 3"], step: float) -
     np.maximum.at(rim, sector, np.where(along <= stop, along, 0))
     reached = rim[(rim > 0) & (rim >= stop - 2 * radius)]
     return tube.with_end(tube.length - back, anchor + direction * reached.mean())
+
+
+def running_percentile(
+    values: Float[np.ndarray, " places"], percent: float, window: int
+) -> Float[np.ndarray, " places"]:
+    """With mirrored ends. SciPy's filter is not repeatable on a profile of half its window."""
+    windows = sliding_window_view(np.pad(values, window // 2, "reflect"), window)
+    return np.sort(windows, axis=1)[:, int(window * percent / 100)]

@@ -6,8 +6,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import maximum_filter1d
 
 from phenojax.geometry.polylines import turns
+from phenojax.traits.stems.attachments import Attachments
 from phenojax.traits.stems.axes import Axis
-from phenojax.traits.stems.bearing import Bearing
 from phenojax.traits.stems.tree import StemTree
 
 _SPAN_RINGS = 6
@@ -39,21 +39,22 @@ def find_joint(tree: StemTree, axis: Axis) -> int | None:
     return None
 
 
-def may_end_in_petiole(tree: StemTree, axis: Axis, bearing: Bearing) -> bool:
+def may_end_in_petiole(tree: StemTree, axis: Axis, attachments: Attachments) -> bool:
     """Its tip is at a leaf, or it ends in a long, plain run on a plant with petioles."""
     plain = len(axis.rings) - max(_forks(tree, axis, _STUB), default=0)
     return bool(
-        bearing.ends_in_leaf[axis.rings[-1]] or (bearing.has_petioles and plain > 2 * _SPAN_RINGS)
+        attachments.ends_in_leaf[axis.rings[-1]]
+        or (attachments.has_petioles and plain > 2 * _SPAN_RINGS)
     )
 
 
 def petiole_runs(
-    tree: StemTree, main: Axis, bearing: Bearing, joint: int | None
+    tree: StemTree, main: Axis, attachments: Attachments, joint: int | None
 ) -> list[list[int]]:
     """Rings that are surely not main stem: the plain runs that end in a leaf."""
     petioles = []
     for axis in main.family():
-        if may_end_in_petiole(tree, axis, bearing) and (axis is not main or joint is not None):
+        if may_end_in_petiole(tree, axis, attachments) and (axis is not main or joint is not None):
             start = max(_forks(tree, axis, _STUB), default=0) if axis is not main else joint or 0
             if len(axis.rings) - start > _SHORTEST_PETIOLE:
                 run = np.array(axis.rings[start + 2 :])

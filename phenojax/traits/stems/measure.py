@@ -8,8 +8,8 @@ from jaxtyping import Float, Int
 from phenojax.core.classes import ClassTable
 from phenojax.core.errors import InputError
 from phenojax.traits.stems.apex import trace_main_stem
+from phenojax.traits.stems.attachments import find_attachments
 from phenojax.traits.stems.axes import split_axes
-from phenojax.traits.stems.bearing import find_bearing
 from phenojax.traits.stems.branches import select_branches
 from phenojax.traits.stems.diameter import DIAMETER_METHODS, measure_diameter
 from phenojax.traits.stems.forks import trace_forks
@@ -78,22 +78,22 @@ def measure_stems(
     main = split_axes(tree)
     if len(main.rings) < _MIN_RINGS:
         return StemTraits(flags=["too_few_stem_points"])
-    bearing = find_bearing(sample, tree)
-    stem = trace_main_stem(sample, tree, main, bearing)
+    attachments = find_attachments(sample, tree)
+    stem = trace_main_stem(sample, tree, main, attachments)
     if stem.length < _MIN_SLENDERNESS * np.median(stem.radii):
         return StemTraits(flags=["stem_not_traced"])
 
     scale = sample.frame.scale
     millimetre = scale if scaled else 1 / _NOMINAL_SIZE_MM
     forks = trace_forks(tree, main, stem.line)
-    nodes = find_nodes(sample, stem, main, forks, bearing)
+    nodes = find_nodes(sample, stem, main, forks, attachments)
     branches = [
         Branch(
             sample.frame.to_input(fork.line[0]),
             fork.length / scale,
             fork.angle_deg(_ANGLE_WINDOW_MM * millimetre),
         )
-        for fork in select_branches(sample, tree, main, forks, bearing)
+        for fork in select_branches(sample, tree, main, forks, attachments)
     ]
     fit = measure_diameter(sample.points, stem, _DIAMETER_HEIGHT_MM * millimetre, diameter_method)
     flags = {

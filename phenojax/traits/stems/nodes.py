@@ -5,10 +5,9 @@ from jaxtyping import Float
 from scipy.ndimage import gaussian_filter1d, grey_opening, maximum_filter1d
 
 from phenojax.geometry.polylines import arc_lengths, project
-from phenojax.geometry.running import running_percentile
+from phenojax.traits.stems.attachments import Attachments
 from phenojax.traits.stems.axes import Axis
-from phenojax.traits.stems.bearing import Bearing
-from phenojax.traits.stems.centreline import Sections, Tube, fit_sections
+from phenojax.traits.stems.centreline import Centreline, Sections, fit_sections, running_percentile
 from phenojax.traits.stems.forks import Fork
 from phenojax.traits.stems.sample import StemSample
 
@@ -27,7 +26,11 @@ _SURE_APART = 1.5  # in rings
 
 
 def find_nodes(
-    sample: StemSample, stem: Tube, main: Axis, forks: dict[Axis, Fork], bearing: Bearing
+    sample: StemSample,
+    stem: Centreline,
+    main: Axis,
+    forks: dict[Axis, Fork],
+    attachments: Attachments,
 ) -> Float[np.ndarray, " nodes"]:
     """Distances from the base, rising."""
     step = sample.step
@@ -40,11 +43,11 @@ def find_nodes(
         return bumps.max(axis=1, initial=0)
 
     short = [each for side in main.sides if side not in forks for each in side.family()]
-    direct = np.isin(bearing.ring, np.concatenate([each.rings for each in (main, *short)]))
-    if bearing.has_petioles:  # then a blade at the stem only touches it
-        direct &= ~bearing.is_leaf
+    direct = np.isin(attachments.ring, np.concatenate([each.rings for each in (main, *short)]))
+    if attachments.has_petioles:  # then a blade at the stem only touches it
+        direct &= ~attachments.is_leaf
     score = _FORK * marks(np.array([forks[s].along_parent for s in main.sides if s in forks]))
-    score += _ORGAN * marks(project(stem.line, bearing.foot[direct])[0])
+    score += _ORGAN * marks(project(stem.line, attachments.foot[direct])[0])
 
     points = stem.points_near(sample.fine, step / 3, _MAX_POINTS)
     sections = fit_sections(stem, points, along[1])
@@ -85,7 +88,7 @@ def _spaced(
     return np.sort(nodes)
 
 
-def _swelling(stem: Tube, sections: Sections, width: float) -> Float[np.ndarray, " sections"]:
+def _swelling(stem: Centreline, sections: Sections, width: float) -> Float[np.ndarray, " sections"]:
     """How clearly the radius rises above its surroundings, noise and roughness."""
     along, fitted = arc_lengths(stem.line), sections.is_round
     radius = np.interp(along, along[fitted], np.log(sections.radii[fitted]))
@@ -99,7 +102,7 @@ def _swelling(stem: Tube, sections: Sections, width: float) -> Float[np.ndarray,
 
 
 def _collar(
-    stem: Tube, points: Float[np.ndarray, "points 3"], width: float
+    stem: Centreline, points: Float[np.ndarray, "points 3"], width: float
 ) -> Float[np.ndarray, " sections"]:
     """From 0 to 1: how much stands just outside the wall, as the foot of a stalk or stub does."""
     along = arc_lengths(stem.line)
@@ -113,7 +116,7 @@ def _collar(
         np.bincount(section, chosen, len(along))
         for chosen in ((excess > wall) & (excess < wall + 0.6 * radius), np.abs(excess) < wall)
     )
-    # The constant keeps a few stray points on a sparse stem from counting.
+    # The constant keeps a few outliers on a sparse stem from counting.
     share = outside / (gaussian_filter1d(on_wall, 4 * width) + 5)
     return np.minimum(_above_surroundings(share, width) / _FULL_COLLAR, 1)
 

@@ -10,40 +10,39 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from phenojax.core.classes import COUNTED_CLASSES, ClassTable
-from phenojax.geometry.axes import centred_columns
-from phenojax.geometry.frame import Frame
+from phenojax.geometry.frame import Frame, centred_columns
 from phenojax.geometry.neighbours import nearest, point_spacing
 from phenojax.geometry.voxels import voxel_means
 
 MIN_POINTS = 20
-_CELL = 1 / 350
-_FINE_PER_CELL = 3
-_MAX_CELLS = 12_000
+_VOXEL = 1 / 350
+_FINE_PER_VOXEL = 3
+_MAX_VOXELS = 12_000
 _SPACING_PROBES = 1024
-_MIN_STEM_SHARE = 0.2  # of the points around a cell; below it, the cell is a labelling error
+_MIN_STEM_SHARE = 0.2  # of the points around a voxel; below it, the voxel is a labelling error
 
 
 @dataclass(frozen=True)
 class Organs:
     """Leaves and fruits, thinned."""
 
-    points: Float[np.ndarray, "cells 3"]
-    organ: Int[np.ndarray, " cells"]  # from 0; -1 where the labels have no instance
-    is_leaf: Bool[np.ndarray, " cells"]
+    points: Float[np.ndarray, "voxels 3"]
+    organ: Int[np.ndarray, " voxels"]  # from 0; -1 where the labels have no instance
+    is_leaf: Bool[np.ndarray, " voxels"]
 
 
 @dataclass(frozen=True)
 class StemSample:
-    """Stem points at three resolutions: all, fine enough for circles, and cells for the graph."""
+    """Stem points at three resolutions: all, fine enough for circles, and voxels for the graph."""
 
     frame: Frame
     points: Float[np.ndarray, "points 3"]
     point_is_main: Bool[np.ndarray, " points"]
     fine: Float[np.ndarray, "fine 3"]
     fine_is_main: Bool[np.ndarray, " fine"]
-    fine_cell: Int[np.ndarray, " fine"]
-    cells: Float[np.ndarray, "cells 3"]
-    spacing: float  # between cells
+    fine_voxel: Int[np.ndarray, " fine"]
+    voxels: Float[np.ndarray, "voxels 3"]
+    spacing: float  # between voxels
     organs: Organs
     holds_fruit: bool  # pods or bolls are inside the stem class
 
@@ -57,8 +56,8 @@ class StemSample:
         return int(self.fine_is_main.sum()) >= MIN_POINTS
 
     def coarsened(self, spacing: float) -> "StemSample":
-        cells, fine_cell = voxel_means(self.fine, spacing)
-        return replace(self, cells=cells, fine_cell=fine_cell, spacing=spacing)
+        voxels, fine_voxel = voxel_means(self.fine, spacing)
+        return replace(self, voxels=voxels, fine_voxel=fine_voxel, spacing=spacing)
 
 
 def sample_stem(
@@ -78,9 +77,9 @@ def sample_stem(
     main_ids = [id_ for id_ in stem_ids if "stem" not in class_table[id_]]
     is_main = _among(classes, main_ids)[rows]
 
-    size = _CELL
-    fine, point_fine = voxel_means(stem, size / _FINE_PER_CELL)
-    cells, fine_cell = voxel_means(fine, size)
+    size = _VOXEL
+    fine, point_fine = voxel_means(stem, size / _FINE_PER_VOXEL)
+    voxels, fine_voxel = voxel_means(fine, size)
     fine_count = np.bincount(point_fine)
 
     organ_ids = [id_ for id_ in ids_named(class_table, *COUNTED_CLASSES) if id_ not in stem_ids]
@@ -90,25 +89,25 @@ def sample_stem(
         instances[rows],
         _among(classes, ids_named(class_table, "leaf"))[rows],
     )
-    keep = _mostly_stem(cells, np.bincount(fine_cell, fine_count), organs.points, organ_count)
-    keep = keep[fine_cell]
+    keep = _mostly_stem(voxels, np.bincount(fine_voxel, fine_count), organs.points, organ_count)
+    keep = keep[fine_voxel]
     if keep.sum() < MIN_POINTS:
         return None
     fine_is_main = (np.bincount(point_fine, is_main) > fine_count / 2)[keep]
     fine = fine[keep]
-    cells, fine_cell = voxel_means(fine, size)
-    if len(cells) > _MAX_CELLS:
-        size *= np.sqrt(len(cells) / _MAX_CELLS)
-        cells, fine_cell = voxel_means(fine, size)
+    voxels, fine_voxel = voxel_means(fine, size)
+    if len(voxels) > _MAX_VOXELS:
+        size *= np.sqrt(len(voxels) / _MAX_VOXELS)
+        voxels, fine_voxel = voxel_means(fine, size)
     return StemSample(
         frame=frame,
         points=stem,
         point_is_main=is_main,
         fine=fine,
         fine_is_main=fine_is_main,
-        fine_cell=fine_cell,
-        cells=cells,
-        spacing=max(size, 0.8 * point_spacing(cells, _SPACING_PROBES)),
+        fine_voxel=fine_voxel,
+        voxels=voxels,
+        spacing=max(size, 0.8 * point_spacing(voxels, _SPACING_PROBES)),
         organs=organs,
         holds_fruit=any(set(class_table[id_]) & set(COUNTED_CLASSES) for id_ in stem_ids),
     )
@@ -154,29 +153,29 @@ def _thin_organs(
     points: Float[np.ndarray, "points 3"],
     instances: Int[np.ndarray, " points"],
     is_leaf: Bool[np.ndarray, " points"],
-) -> tuple[Organs, Int[np.ndarray, " cells"]]:
+) -> tuple[Organs, Int[np.ndarray, " voxels"]]:
     if not len(points):
         return Organs(points, np.zeros(0, int), is_leaf), np.zeros(0, int)
-    cells, cell = voxel_means(points, 2 * _CELL)
-    count = np.bincount(cell)
-    instance = np.zeros(len(cells), instances.dtype)
-    np.maximum.at(instance, cell, instances)
+    voxels, voxel = voxel_means(points, 2 * _VOXEL)
+    count = np.bincount(voxel)
+    instance = np.zeros(len(voxels), instances.dtype)
+    np.maximum.at(instance, voxel, instances)
     organ = np.unique(np.append(instance, [0]), return_inverse=True)[1][:-1] - 1
-    return Organs(cells, organ, np.bincount(cell, is_leaf) > count / 2), count
+    return Organs(voxels, organ, np.bincount(voxel, is_leaf) > count / 2), count
 
 
 def _mostly_stem(
-    cells: Float[np.ndarray, "cells 3"],
-    count: Float[np.ndarray, " cells"],
-    organ_cells: Float[np.ndarray, "organ_cells 3"],
-    organ_count: Int[np.ndarray, " organ_cells"],
-) -> Bool[np.ndarray, " cells"]:
-    """False for cells whose few stem points are scattered over a leaf or a fruit."""
-    if not len(organ_cells):
-        return np.ones(len(cells), bool)
-    coarse, parent = voxel_means(cells, 2 * _CELL)
+    voxels: Float[np.ndarray, "voxels 3"],
+    count: Float[np.ndarray, " voxels"],
+    organ_voxels: Float[np.ndarray, "organ_voxels 3"],
+    organ_count: Int[np.ndarray, " organ_voxels"],
+) -> Bool[np.ndarray, " voxels"]:
+    """False for voxels whose few stem points are scattered over a leaf or a fruit."""
+    if not len(organ_voxels):
+        return np.ones(len(voxels), bool)
+    coarse, parent = voxel_means(voxels, 2 * _VOXEL)
     stem_count = np.bincount(parent, count)
-    distance, index = nearest(np.concatenate([coarse, organ_cells]), coarse, 6)
-    weight = np.concatenate([stem_count, organ_count])[index] * (distance < 3 * _CELL)
+    distance, index = nearest(np.concatenate([coarse, organ_voxels]), coarse, 6)
+    weight = np.concatenate([stem_count, organ_count])[index] * (distance < 3 * _VOXEL)
     share = (weight * (index < len(coarse))).sum(axis=1) / weight.sum(axis=1)
     return (share >= _MIN_STEM_SHARE)[parent]

@@ -12,7 +12,7 @@ from jaxtyping import Float
 
 from phenojax.geometry.polylines import angle_between, fit_line, points_at
 from phenojax.traits.stems.axes import Axis
-from phenojax.traits.stems.centreline import Tube
+from phenojax.traits.stems.centreline import Centreline
 from phenojax.traits.stems.tree import StemTree
 
 # Shares of the plant's size.
@@ -24,7 +24,7 @@ _START_RINGS = (1.5, 6)  # a stalk comes clear of the stem this far from its nod
 _LEAST_ANGLE = np.radians(15)  # a stalk more in line with the stem does not show where it joins
 
 
-def ended_at_top_node(stem: Tube, tree: StemTree, main: Axis) -> Tube:
+def ended_at_top_node(stem: Centreline, tree: StemTree, main: Axis) -> Centreline:
     """Carries a stem on to its top node, or back to it if it has run on into a stalk."""
     step, length, radius = tree.step, stem.length, stem.radii[-1]
     runs = [tree.centres[run] for run in _plain_runs(tree, main)]
@@ -62,7 +62,7 @@ def _plain_runs(tree: StemTree, main: Axis) -> Iterator[list[int]]:
                 yield axis.rings[start:stop]
 
 
-def _passes(run: Float[np.ndarray, "rings 3"], stem: Tube, step: float) -> bool:
+def _passes(run: Float[np.ndarray, "rings 3"], stem: Centreline, step: float) -> bool:
     """Whether the run goes through the stem's end, and on."""
     distance = np.linalg.norm(run - stem.line[-1], axis=1)
     at = int(distance.argmin())

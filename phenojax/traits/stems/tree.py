@@ -9,13 +9,13 @@ from scipy.sparse.csgraph import dijkstra
 
 from phenojax.geometry.neighbours import group_means, nearest
 from phenojax.geometry.polylines import unit
-from phenojax.geometry.skeleton import Skeleton, skeletonize
 from phenojax.traits.stems.sample import StemSample
+from phenojax.traits.stems.skeleton import Skeleton, skeletonize
 
 _LINK_SPACINGS = 2.5
 _MAX_GAP = 0.3  # of the plant's size
 _GAP_COST = 6.0  # per length, where scanned stem of ordinary thickness costs 1
-_MIN_FRAGMENT_CELLS = 3
+_MIN_FRAGMENT_VOXELS = 3
 _FORK_THICKENING = 0.4  # log; the thickest end may be a mere stub on a crowded fork
 
 
@@ -44,8 +44,8 @@ class _Links:
 
 
 def grow_tree(sample: StemSample) -> StemTree:
-    skeleton = skeletonize(sample.cells, _LINK_SPACINGS * sample.spacing, sample.step)
-    fine_ring = skeleton.ring[sample.fine_cell]
+    skeleton = skeletonize(sample.voxels, _LINK_SPACINGS * sample.spacing, sample.step)
+    fine_ring = skeleton.ring[sample.fine_voxel]
     radii = _ring_radii(sample, skeleton, fine_ring)
     main_share = group_means(sample.fine_is_main[:, None], fine_ring)[:, 0] * sample.has_main_label
 
@@ -112,7 +112,7 @@ def _bridges(
 ) -> _Links:
     """Ways across gaps. One is cheap if it is short and continues the ends that it joins."""
     centres = skeleton.centres
-    solid = np.bincount(skeleton.fragment[skeleton.ring])[skeleton.fragment] >= _MIN_FRAGMENT_CELLS
+    solid = np.bincount(skeleton.fragment[skeleton.ring])[skeleton.fragment] >= _MIN_FRAGMENT_VOXELS
     ends, rings = np.flatnonzero(skeleton.is_end & solid), np.flatnonzero(solid)
     if not len(ends):
         return _Links(ends, ends, np.zeros(0))

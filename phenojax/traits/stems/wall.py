@@ -5,7 +5,7 @@ from jaxtyping import Float
 
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.polylines import fit_line, points_at, unit
-from phenojax.traits.stems.centreline import Tube
+from phenojax.traits.stems.centreline import Centreline
 
 _MAX_TURN = 0.3  # tangent of the sharpest bend in one stride
 _MAX_STRIDES = 50
@@ -21,7 +21,7 @@ _MAX_SEARCH_POINTS = 500
 _DISC = np.array([(x, y, 0) for x in range(-3, 4) for y in range(-3, 4) if x * x + y * y <= 10]) / 3
 
 
-def follow_wall(stem: Tube, points: Float[np.ndarray, "points 3"], step: float) -> Tube:
+def follow_wall(stem: Centreline, points: Float[np.ndarray, "points 3"], step: float) -> Centreline:
     """Extends the stem for as long as points lie on a wall of its own radius.
 
     Each stride takes the direction with the most wall ahead. The stem ends where the wall found,
@@ -62,7 +62,7 @@ def follow_wall(stem: Tube, points: Float[np.ndarray, "points 3"], step: float) 
             break
     found = points_at(np.array(path), np.append(np.arange(0, best_length, stride), best_length))
     start = stem.with_end(stem.length - back, here)
-    return Tube(
+    return Centreline(
         np.vstack([start.line[:-2], found]), np.append(start.radii[:-2], [radius] * len(found))
     )
 

@@ -160,7 +160,7 @@ def test_order_pose_repeats_and_unit_change_nothing(kind):
     assert (small.node_count, len(small.branches)) == (first.node_count, len(first.branches))
 
 
-def test_stray_labels_and_floaters_change_little():
+def test_stray_labels_and_outliers_change_little():
     plant, rng = shape("trifoliate"), np.random.default_rng(0)
     count = len(plant.points)
     classes = np.where(rng.random(count) < 0.03, rng.integers(-1, 3, count), plant.classes)

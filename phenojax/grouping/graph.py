@@ -1,4 +1,4 @@
-"""A class's points as a graph of small surface patches, on which organs are told apart."""
+"""A class's points as a graph of near neighbours, on which organs are told apart."""
 
 from __future__ import annotations
 
@@ -16,15 +16,15 @@ _JOINING_ROUNDS = 5
 
 
 @dataclass(frozen=True)
-class Patches:
-    """Lengths are in patch spacings."""
+class NeighbourGraph:
+    """Lengths are in point spacings."""
 
-    points: Float[np.ndarray, "patches 3"]
-    neighbours: Int[np.ndarray, "patches k"]
-    distances: Float[np.ndarray, "patches k"]
+    points: Float[np.ndarray, "points 3"]
+    neighbours: Int[np.ndarray, "points k"]
+    distances: Float[np.ndarray, "points k"]
 
     @classmethod
-    def of(cls, points: Float[np.ndarray, "patches 3"], k: int) -> Patches:
+    def of(cls, points: Float[np.ndarray, "points 3"], k: int) -> NeighbourGraph:
         """The spacing is found as `point_spacing` finds it, from the search that is made anyway."""
         distances, neighbours = nearest(points, points, k + 1)
         spacing = np.median(distances[:, -1]) * np.sqrt(np.pi / (k + 0.5)) or 1.0
@@ -35,12 +35,10 @@ class Patches:
         return len(self.points)
 
     @cached_property
-    def offsets(self) -> Float[np.ndarray, "patches k 3"]:
+    def offsets(self) -> Float[np.ndarray, "points k 3"]:
         return self.points.take(self.neighbours, axis=0) - self.points[:, None]
 
-    def planes(
-        self, k: int
-    ) -> tuple[Float[np.ndarray, "patches 3"], Float[np.ndarray, " patches"]]:
+    def planes(self, k: int) -> tuple[Float[np.ndarray, "points 3"], Float[np.ndarray, " points"]]:
         """Normals of either sign, and curvature: the share of the scatter that lies along them."""
         offsets = self.offsets[:, :k]
         total = np.einsum("nki->ni", offsets)
@@ -55,25 +53,25 @@ class Patches:
         normals = unit(adjugate[np.arange(len(self)), strongest]).astype(np.float32)
         return normals, np.einsum("ni,nij,nj->n", normals, scatter, normals)
 
-    def facing(self, normals: Float[np.ndarray, "patches 3"]) -> Float[np.ndarray, "patches k"]:
-        """Cosine between each patch's normal and its neighbours'."""
+    def facing(self, normals: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "points k"]:
+        """Cosine between each point's normal and its neighbours'."""
         return (normals.take(self.neighbours, axis=0) @ normals[..., None])[..., 0]
 
-    def steps(self, normals: Float[np.ndarray, "patches 3"]) -> Float[np.ndarray, "patches k"]:
-        """Height of the neighbours over each patch's plane."""
+    def steps(self, normals: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "points k"]:
+        """Height of the neighbours over each point's plane."""
         return (self.offsets @ normals[..., None])[..., 0]
 
     def edges(
-        self, kept: Bool[np.ndarray, "patches k"]
+        self, kept: Bool[np.ndarray, "points k"]
     ) -> tuple[Int[np.ndarray, " edges"], Int[np.ndarray, " edges"]]:
         return np.nonzero(kept)[0], self.neighbours[kept]
 
-    def connect(self, kept: Bool[np.ndarray, "patches k"]) -> Int[np.ndarray, " patches"]:
+    def connect(self, kept: Bool[np.ndarray, "points k"]) -> Int[np.ndarray, " points"]:
         return components(len(self), *self.edges(kept))
 
     def grow(
-        self, regions: Int[np.ndarray, " patches"], smallest: float, reach: float
-    ) -> Int[np.ndarray, " patches"]:
+        self, regions: Int[np.ndarray, " points"], smallest: float, reach: float
+    ) -> Int[np.ndarray, " points"]:
         """Dissolves the small regions, and lets the others spread into them, nearest first.
 
         What none of them reaches is regrouped by distance alone.
@@ -95,8 +93,8 @@ class Patches:
         return np.unique(regions, return_inverse=True)[1]
 
     def join(
-        self, regions: Int[np.ndarray, " patches"], least_border: float
-    ) -> Int[np.ndarray, " patches"]:
+        self, regions: Int[np.ndarray, " points"], least_border: float
+    ) -> Int[np.ndarray, " points"]:
         """Joins the parts of one organ, which meet all along a side where two organs only touch.
 
         A border is measured in links per square root of the smaller region's size.
@@ -112,7 +110,7 @@ class Patches:
             )
             a, b = np.divmod(pairs, len(sizes))
             border = links / np.sqrt(np.minimum(sizes[a], sizes[b]))
-            # A region joins only its best neighbour, so that a scrap cannot bridge two organs.
+            # A region joins only its best neighbour, so that a small one cannot bridge two organs.
             smaller = np.where(sizes[a] < sizes[b], a, b)
             best = np.zeros(len(sizes))
             np.maximum.at(best, smaller, border)
@@ -124,5 +122,5 @@ class Patches:
 
 
 def typical_size(sizes: Real[np.ndarray, " groups"]) -> float:
-    """The size of the group that an average point is in, which specks hardly change."""
+    """The size of the group that an average point is in, which outliers hardly change."""
     return float(sizes @ sizes / sizes.sum())

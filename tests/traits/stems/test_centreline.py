@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.ndimage import percentile_filter
 
-from phenojax.geometry.running import running_percentile
+from phenojax.traits.stems.centreline import running_percentile
 
 
 def test_long_profiles_match_scipy_and_short_ones_use_only_their_own_values():

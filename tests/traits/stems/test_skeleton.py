@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from phenojax.geometry.skeleton import skeletonize
+from phenojax.traits.stems.skeleton import skeletonize
 
 
 def test_a_fork_and_a_loose_piece():

@@ -18,7 +18,7 @@ _SAME_POINT = 1e-6
 
 
 @dataclass(frozen=True)
-class Surface:
+class Downsampled:
     points: Float[np.ndarray, "points 3"]
     owner: Int[np.ndarray, " originals"]  # the point that stands for each one before thinning
     distances: Float[np.ndarray, "points neighbours"]  # the first neighbour is the point itself
@@ -26,13 +26,13 @@ class Surface:
     spacing: float
 
     @classmethod
-    def thinned(cls, originals: Float[np.ndarray, "originals 3"], count: int) -> Surface:
+    def of(cls, originals: Float[np.ndarray, "originals 3"], count: int) -> Downsampled:
         """About `count` points, or all if there are not many more."""
         centred = originals - (centre := originals.mean(axis=0))
         size = voxel_size_for(centred, count) if len(originals) > 1.3 * count else _SAME_POINT
         points, owner = voxel_means(centred, size)
         distances, neighbours = nearest(points, points, _NEIGHBOURS)
-        # Weighted by the originals, since floaters fill many voxels with few points.
+        # Weighted by the originals, since outliers fill many voxels with few points.
         reach = float(np.median(distances[owner, -1]))
         spacing = max(reach * np.sqrt(np.pi / _NEIGHBOURS), _SAME_POINT)
         return cls(points + centre, owner, distances, neighbours, spacing)
@@ -110,7 +110,7 @@ def clusters(points: Float[np.ndarray, "points dims"], gap: float) -> Int[np.nda
 
 
 def size_of(points: Float[np.ndarray, "points 3"]) -> float:
-    """About the length of a plant, whatever its pose and however far a few strays lie."""
+    """About the length of a plant, whatever its pose and however far a few outliers lie."""
     columns = np.ascontiguousarray(points.T)
     offsets = columns - np.median(columns, axis=1, keepdims=True)
     return 4 * float(np.sqrt(np.median((offsets * offsets).sum(axis=0))))
