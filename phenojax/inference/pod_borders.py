@@ -8,9 +8,8 @@ from jaxtyping import Bool, Float, Int
 
 from phenojax.core.classes import BACKGROUND, POD
 from phenojax.core.labels import Labels
-from phenojax.geometry.axes import principal_axes
 from phenojax.geometry.close_ups import close_up
-from phenojax.geometry.frame import Frame
+from phenojax.geometry.frame import Frame, principal_axes
 from phenojax.geometry.neighbours import group_means
 from phenojax.inference.votes import Ballot
 
