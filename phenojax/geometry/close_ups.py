@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
+from phenojax.geometry.boxes import inside_box
 from phenojax.geometry.frame import principal_axes
-from phenojax.geometry.neighbours import nearest
+from phenojax.geometry.outliers import far_from
 from phenojax.geometry.sampling import MIN_POINTS, SAME_POINT
 from phenojax.geometry.voxels import voxel_count
 
@@ -32,9 +33,9 @@ def close_up(
     margin = _MARGIN * np.linalg.norm(spread)
     low, high = organ.min(0) - margin, organ.max(0) + margin
     boxed = np.flatnonzero((low[2] <= support[:, 2]) & (support[:, 2] <= high[2]))
-    boxed = boxed[((low <= support[boxed]) & (support[boxed] <= high)).all(1)]
+    boxed = boxed[inside_box(support[boxed], (tuple(low), tuple(high)))]
     near = np.zeros(len(support), bool)
-    near[boxed] = nearest(organ, support[boxed], 1)[0][:, 0] <= margin
+    near[boxed] = ~far_from(organ, support[boxed], margin)
     rows = np.flatnonzero(near[voxel])
     if voxel_count(points[rows], SAME_POINT) < _FEWEST_POINTS:
         return None

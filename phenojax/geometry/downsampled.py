@@ -1,4 +1,4 @@
-"""An evenly thinned copy of a cloud, with each point's neighbours and the local shape."""
+"""A downsampled cloud, with each point's neighbours and the local shape."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy.spatial import KDTree
 
-from phenojax.geometry.neighbours import components, nearest
+from phenojax.geometry.neighbours import components, local_axes, nearest, spacing_within
 from phenojax.geometry.voxels import voxel_means, voxel_size_for
 
 _NEIGHBOURS = 12
@@ -20,7 +20,7 @@ _SAME_POINT = 1e-6
 @dataclass(frozen=True)
 class Downsampled:
     points: Float[np.ndarray, "points 3"]
-    owner: Int[np.ndarray, " originals"]  # the point that stands for each one before thinning
+    owner: Int[np.ndarray, " originals"]  # the point that stands for each one before downsampling
     distances: Float[np.ndarray, "points neighbours"]  # the first neighbour is the point itself
     neighbours: Int[np.ndarray, "points neighbours"]
     spacing: float
@@ -34,14 +34,13 @@ class Downsampled:
         distances, neighbours = nearest(points, points, _NEIGHBOURS)
         # Weighted by the originals, since outliers fill many voxels with few points.
         reach = float(np.median(distances[owner, -1]))
-        spacing = max(reach * np.sqrt(np.pi / _NEIGHBOURS), _SAME_POINT)
+        spacing = max(float(spacing_within(reach, _NEIGHBOURS)), _SAME_POINT)
         return cls(points + centre, owner, distances, neighbours, spacing)
 
     @cached_property
-    def _shape(self) -> tuple[Float[np.ndarray, "3 points"], Float[np.ndarray, "2 points 3"]]:
-        offsets = self.points.T.copy()[:, self.neighbours.T]
-        offsets -= offsets.mean(axis=1, keepdims=True)
-        return _eigen(np.einsum("inp,jnp->ijp", offsets, offsets))
+    def _shape(self) -> tuple[Float[np.ndarray, "3 points"], Float[np.ndarray, "3 points 3"]]:
+        variances, axes = local_axes(self.points, self.neighbours)
+        return np.sqrt(variances.T), axes.swapaxes(0, 1).copy()
 
     @property
     def normals(self) -> Float[np.ndarray, "points 3"]:
@@ -49,7 +48,7 @@ class Downsampled:
 
     @property
     def tangents(self) -> Float[np.ndarray, "points 3"]:
-        return self._shape[1][1]
+        return self._shape[1][2]
 
     @cached_property
     def sheetness(self) -> Float[np.ndarray, " points"]:
@@ -72,29 +71,6 @@ class Downsampled:
         """Connected pieces, numbered from the largest down."""
         piece = components(len(self.points), np.nonzero(linked)[0], self.neighbours[linked])
         return by_size(piece)
-
-
-def _eigen(
-    scatter: Float[np.ndarray, "3 3 points"],
-) -> tuple[Float[np.ndarray, "3 points"], Float[np.ndarray, "2 points 3"]]:
-    """The three spreads, rising, and the axes of the least and the greatest.
-
-    The cubic is solved in closed form, which is several times quicker than `eigh`.
-    """
-    mean = np.trace(scatter) / 3
-    shifted = scatter - np.eye(3)[..., None] * mean
-    width = np.sqrt((shifted * shifted).sum(axis=(0, 1)) / 6) + 1e-100
-    shifted /= width
-    half_det = (shifted[0] * np.cross(shifted[1], shifted[2], axis=0)).sum(axis=0) / 2
-    roots = 2 * np.cos((np.arccos(half_det.clip(-1, 1)) + np.array([[2], [4], [0]]) * np.pi) / 3)
-    # The product of the other two factors of the cubic projects onto a root's axis.
-    square = np.einsum("ijp,jkp->ikp", shifted, shifted)
-    axes = []
-    for first, second in (roots[1:], roots[:2]):
-        onto = square - (first + second) * shifted + np.eye(3)[..., None] * (first * second + 1e-12)
-        axis = onto[np.abs(onto.diagonal()).argmax(axis=1), :, np.arange(len(mean))]
-        axes.append(axis / np.sqrt(np.einsum("pi,pi->p", axis, axis) + 1e-100)[:, None])
-    return np.sqrt(np.maximum(mean + width * roots, 1e-30)), np.array(axes)
 
 
 def by_size(group: Int[np.ndarray, " points"]) -> Int[np.ndarray, " points"]:

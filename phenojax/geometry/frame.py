@@ -25,11 +25,8 @@ class Frame:
     ) -> Frame:
         """x and y follow the points' own shape, so a turned or mirrored copy lands in one place."""
         origin, rotation = np.ones(len(points)) @ points / len(points), rotation_to_z(up)
-        level = rotation[:2] @ (points - origin).T
-        axes = np.linalg.eigh(level @ level.T)[1].T
-        along = axes @ level
-        axes[np.einsum("ij,ij,ij->i", along, along, along) < 0] *= -1
-        return cls(origin, np.vstack([axes @ rotation[:2], rotation[2]]), scale)
+        widest, narrowest = canonical_axes(rotation[:2] @ (points - origin).T)[0] @ rotation[:2]
+        return cls(origin, np.stack([narrowest, widest, rotation[2]]), scale)
 
     def to_upright(self, points: Float[np.ndarray, "*points 3"]) -> Float[np.ndarray, "*points 3"]:
         return (points - self.origin) @ (self.rotation.T * self.scale)
@@ -74,6 +71,22 @@ def axes_of(
     return axes.T[::-1], np.sqrt(np.maximum(variance[::-1], 0))
 
 
+def canonical_axes(
+    centred: Float[np.ndarray, "dims points"],
+) -> tuple[
+    Float[np.ndarray, "dims dims"], Float[np.ndarray, " dims"], Float[np.ndarray, "dims points"]
+]:
+    """`axes_of`, each pointing towards the longer tail; and the points' coordinates along them.
+
+    The coordinates are the same for any pose or mirror image of the points.
+    """
+    axes, spread = axes_of(centred)
+    along = axes @ centred
+    signs = np.where(np.einsum("ij,ij,ij->i", along, along, along) < 0, -1, 1)[:, None]
+    along *= signs
+    return axes * signs, spread, along
+
+
 def aligned(
     points: Float[np.ndarray, "points 3"], most: int
 ) -> tuple[Float[np.ndarray, "kept 3"], Float[np.ndarray, "3 3"]]:
@@ -81,19 +94,16 @@ def aligned(
 
     The result is the same for any order, pose or mirror image, and has no repeated point.
     """
-    centred = centred_columns(points)[1]
-    axes, spread = axes_of(centred)
-    columns = axes @ centred
-    signs = np.copysign(1, np.vecdot(columns * columns, columns))[:, None]
+    axes, spread, columns = canonical_axes(centred_columns(points)[1])
     # A slight tilt breaks the ties within the rings of a regular mesh.
-    key = _TILT * signs[:, 0] @ columns
+    key = _TILT @ columns
     order = np.argsort(key)
     key = key[order]
     distinct = key[1:] - key[:-1] > 1e-12 * spread[0]
     if not distinct.all():
         order = order[np.append(True, distinct)]
     order = order[thinned_rows(len(order), most)]
-    return (columns.take(order, axis=1) * signs).T, axes * signs
+    return columns.take(order, axis=1).T, axes
 
 
 def thinned_rows(count: int, most: int) -> Int[np.ndarray, " kept"]:

@@ -32,7 +32,24 @@ def point_spacing(points: Float[np.ndarray, "points 3"], probes: int = 4096) -> 
     queries = points[:: max(1, len(points) // probes)]
     neighbours = max(1, min(8, len(points) - 1))
     distance, _ = nearest(points, queries, neighbours + 1)
-    return float(np.median(distance[:, -1]) * np.sqrt(np.pi / (neighbours + 0.5)))
+    return float(spacing_within(np.median(distance[:, -1]), neighbours + 0.5))
+
+
+def spacing_within(
+    radius: Float[np.ndarray, "*points"] | float, count: float
+) -> Float[np.ndarray, "*points"]:
+    """The point spacing of a surface that has `count` points within `radius` of a place."""
+    return radius * np.sqrt(np.pi / count)
+
+
+def local_axes(
+    points: Float[np.ndarray, "points 3"], neighbours: Int[np.ndarray, "places k"]
+) -> tuple[Float[np.ndarray, "places 3"], Float[np.ndarray, "places 3 3"]]:
+    """Each neighbourhood's variances, rising, and their axes as rows. The first is its normal."""
+    offsets = points.take(neighbours, axis=0)
+    offsets -= np.einsum("nki->ni", offsets)[:, None] / neighbours.shape[1]
+    scatter, axes = np.linalg.eigh(offsets.mT @ offsets)
+    return np.maximum(scatter / neighbours.shape[1], 1e-30), axes.mT
 
 
 def components(

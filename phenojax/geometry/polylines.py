@@ -110,8 +110,7 @@ class Spine:
         steps = stations[1:] - stations[:-1]
         along = unit(np.concatenate([steps[:1], steps[1:] + steps[:-1], steps[-1:]]))
         normals = unit(normal - along * (along @ normal)[:, None])
-        ahead, behind = [1, 2, 0], [2, 0, 1]
-        across = normals[:, ahead] * along[:, behind] - normals[:, behind] * along[:, ahead]
+        across = np.cross(normals, along)
         return cls(stations, np.stack([along, across, normals], axis=1), arc_lengths(stations))
 
     def straighten(self, points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "3 points"]:

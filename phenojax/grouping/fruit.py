@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Float, Int
 
-from phenojax.geometry.neighbours import components, nearest, point_spacing
+from phenojax.geometry.neighbours import components, local_axes, nearest, point_spacing
 from phenojax.geometry.voxels import voxel_means
 from phenojax.grouping.graph import NeighbourGraph, typical_size
 
@@ -42,10 +42,9 @@ def separate_pods(points: Float[np.ndarray, "points 3"]) -> Int[np.ndarray, " po
     while len(voxels) > _FEWEST_VOXELS and size > 0:
         size *= _COARSENING
         coarser, member = voxel_means(points, size)
-        around = coarser[nearest(coarser, coarser[:: len(coarser) // _PROBES + 1], _NEIGHBOURS)[1]]
-        around -= around.mean(axis=1, keepdims=True)
-        scatter = np.linalg.eigvalsh(around.transpose(0, 2, 1) @ around)
-        curvature = np.median(scatter[:, 0] / (scatter.sum(axis=1) + 1e-300))
+        around = nearest(coarser, coarser[:: len(coarser) // _PROBES + 1], _NEIGHBOURS)[1]
+        variances = local_axes(coarser, around)[0]
+        curvature = np.median(variances[:, 0] / variances.sum(axis=1))
         flattest = min(flattest, curvature)
         if curvature > max(_COARSEST_CURVATURE, _PAST_FLATTEST * flattest):
             break

@@ -8,8 +8,7 @@ from functools import cached_property
 import numpy as np
 from jaxtyping import Bool, Float, Int, Real
 
-from phenojax.geometry.neighbours import components, nearest
-from phenojax.geometry.polylines import unit
+from phenojax.geometry.neighbours import components, local_axes, nearest, spacing_within
 
 _BORDER_LINK = 1.45
 _JOINING_ROUNDS = 5
@@ -25,9 +24,8 @@ class NeighbourGraph:
 
     @classmethod
     def of(cls, points: Float[np.ndarray, "points 3"], k: int) -> NeighbourGraph:
-        """The spacing is found as `point_spacing` finds it, from the search that is made anyway."""
         distances, neighbours = nearest(points, points, k + 1)
-        spacing = np.median(distances[:, -1]) * np.sqrt(np.pi / (k + 0.5)) or 1.0
+        spacing = spacing_within(np.median(distances[:, -1]), k + 0.5) or 1.0
         scaled = ((points - points.mean(axis=0)) / spacing).astype(np.float32)
         return cls(scaled, neighbours[:, 1:], distances[:, 1:] / spacing)
 
@@ -40,18 +38,9 @@ class NeighbourGraph:
 
     def planes(self, k: int) -> tuple[Float[np.ndarray, "points 3"], Float[np.ndarray, " points"]]:
         """Normals of either sign, and curvature: the share of the scatter that lies along them."""
-        offsets = self.offsets[:, :k]
-        total = np.einsum("nki->ni", offsets)
-        scatter = offsets.transpose(0, 2, 1) @ offsets - total[:, None] * total[..., None] / (k + 1)
-        scatter /= np.einsum("nii->n", scatter)[:, None, None] + 1e-20
-        # The adjugate's largest axis is the scatter's smallest; squaring it twice isolates that.
-        rows = scatter + np.float32(1e-4) * np.eye(3, dtype=np.float32)
-        adjugate = np.cross(rows[:, [1, 2, 0]], rows[:, [2, 0, 1]]).astype(float)
-        for _ in range(2):
-            adjugate = adjugate @ adjugate
-        strongest = np.einsum("nii->ni", adjugate).argmax(axis=1)
-        normals = unit(adjugate[np.arange(len(self)), strongest]).astype(np.float32)
-        return normals, np.einsum("ni,nij,nj->n", normals, scatter, normals)
+        with_itself = np.column_stack([np.arange(len(self)), self.neighbours[:, :k]])
+        variances, axes = local_axes(self.points, with_itself)
+        return axes[:, 0].copy(), variances[:, 0] / variances.sum(axis=1)
 
     def facing(self, normals: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "points k"]:
         """Cosine between each point's normal and its neighbours'."""

@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float, Int
 
 from phenojax.geometry.frame import principal_axes
 from phenojax.geometry.neighbours import nearest
-from phenojax.geometry.voxels import grid_cells
+from phenojax.geometry.voxels import voxel_grid
 
 # A larger share of the scan is a true organ. In a dense scan, searching around those would be slow.
 _SCAN_SIZES, _LARGEST_SHARES = (50_000, 200_000), (0.003, 0.001)
@@ -36,7 +36,7 @@ def find_mislabelled(
         return np.zeros(len(sizes), bool)
     around = np.arange(len(points))
     if len(points) > _SEARCHED_WHOLE:
-        voxel = grid_cells(points, _GRID)[0]
+        voxel = voxel_grid(points, _GRID)[0]
         around = np.flatnonzero(np.bincount(voxel[rows], minlength=_GRID**3).astype(bool)[voxel])
     neighbours = around[nearest(points[around], points[rows], _NEIGHBOURS + 1)[1]]
     on_border = (classes[neighbours] != classes[rows, None]).any(axis=1)

@@ -1,4 +1,4 @@
-"""Taking the props and the strays away, while keeping the stem down to the soil."""
+"""Taking the props and the outliers away, while keeping the stem down to the soil."""
 
 from dataclasses import dataclass
 
@@ -9,12 +9,12 @@ from phenojax.core.errors import InputError
 from phenojax.geometry.downsampled import Downsampled, clusters, size_of
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.neighbours import nearest
+from phenojax.geometry.outliers import in_tiny_piece, linked_pieces, scan_outliers
 from phenojax.scene.planes import clear_of
 from phenojax.scene.pots import Pot
 from phenojax.scene.props import Props
 from phenojax.scene.soil import Soil, split_at_pot
 from phenojax.scene.stakes import find_stakes
-from phenojax.scene.strays import find_strays, linked_pieces, specks
 
 _PLANT_POINTS = 14000
 _CLEAR_OF_POT = 1.3  # of the wall's distance
@@ -31,7 +31,7 @@ class Foreground:
     mask: Bool[np.ndarray, " points"]
     sample: Float[np.ndarray, "sample 3"]  # its points, thinned
     spacing: float  # of the sample
-    base: Float[np.ndarray, "3"] | None  # where the stem meets the soil or the table
+    meets_soil: bool  # or the table
     removed: tuple[str, ...]
 
 
@@ -49,22 +49,22 @@ def isolate_plant(points: Float[np.ndarray, "points 3"], props: Props) -> Foregr
 
     body = Downsampled.of(points[rows], _PLANT_POINTS)
     piece = linked_pieces(body)
-    floaters = find_strays(body, piece, noisy=bool(pot or props.planes))
-    stray = floaters | _clutter(body, piece, props)
-    stakes = np.zeros(len(stray), bool)
-    if pot and soil and not stray.all():
+    outliers = scan_outliers(body, piece, noisy=bool(pot or props.planes))
+    dropped = outliers | _clutter(body, piece, props)
+    stakes = np.zeros(len(dropped), bool)
+    if pot and soil and not dropped.all():
         over_soil = np.bincount(body.owner, np.isfinite(soil.heights[rows])) > 0
         level = np.nanmedian(points @ pot.up - soil.heights)
-        upright = body.points[~stray] @ pot.rotation.T - [0, 0, level]
-        stakes[~stray] = find_stakes(upright, over_soil[~stray], body.spacing)
-    if stakes.any():  # with the floaters that clung to them
-        stray |= specks(linked_pieces(body, without=stakes))
-    _check_left(int((~stray).sum()))
-    mask[rows[stray[body.owner]]] = False
+        upright = body.points[~dropped] @ pot.rotation.T - [0, 0, level]
+        stakes[~dropped] = find_stakes(upright, over_soil[~dropped], body.spacing)
+    if stakes.any():  # with the outliers that clung to them
+        dropped |= in_tiny_piece(linked_pieces(body, without=stakes))
+    _check_left(int((~dropped).sum()))
+    mask[rows[dropped[body.owner]]] = False
 
-    base = None
+    meets_soil = False
     if soil:
-        foot, base = _stem_foot(points, mask, soil, body.spacing)
+        foot, meets_soil = _stem_foot(points, mask, soil, body.spacing)
         mask[foot] = True
     seen = {
         "table": table,
@@ -72,10 +72,10 @@ def isolate_plant(points: Float[np.ndarray, "points 3"], props: Props) -> Foregr
         "pot": pot,
         "soil": pot and soil,
         "stake": stakes.any(),
-        "floaters": floaters.any(),
+        "floaters": outliers.any(),
     }
     removed = tuple(name for name, was_seen in seen.items() if was_seen)
-    return Foreground(mask, body.points[~stray], body.spacing, base, removed)
+    return Foreground(mask, body.points[~dropped], body.spacing, meets_soil, removed)
 
 
 def _check_left(count: int) -> None:
@@ -129,14 +129,13 @@ def _stem_foot(
     plant: Bool[np.ndarray, " points"],
     soil: Soil,
     spacing: float,
-) -> tuple[Int[np.ndarray, " foot"], Float[np.ndarray, "3"] | None]:
-    """The stem's last bit, which was cut away with the soil's roughness, and the place under it."""
+) -> tuple[Int[np.ndarray, " foot"], bool]:
+    """The stem's last bit, cut away with the soil's roughness, and whether it gets that low."""
     band = np.flatnonzero(plant & (soil.heights < soil.tolerance + 4 * spacing))
     if not len(band):
-        return band, None
+        return band, False
     stem = band[soil.heights[band] >= np.median(soil.heights[band])]
     layer = np.flatnonzero((soil.heights > 0) & (soil.heights <= soil.tolerance))
     level = rotation_to_z(soil.up)[:2].T
     gap = nearest(points[stem] @ level, points[layer] @ level, 1)[0][:, 0]
-    base = (points[stem] - np.outer(soil.heights[stem], soil.up)).mean(axis=0)
-    return layer[gap < 0.7 * spacing], base
+    return layer[gap < 0.7 * spacing], True

@@ -4,13 +4,12 @@ import numpy as np
 from jaxtyping import Float
 
 from phenojax.core.errors import InputError
-from phenojax.geometry.frame import Frame
+from phenojax.geometry.frame import Frame, canonical_axes
 from phenojax.geometry.sampling import MIN_POINTS
 
 _FAR_RADII = 1000  # beyond this a point is junk, and would swamp the mean and the axes
 _FLAT = 1e-4
 _PROBES = 2000
-_BLOCK = 2**14
 
 
 def to_own_frame(
@@ -24,7 +23,6 @@ def to_own_frame(
     probes = points[:: max(1, len(points) // _PROBES)]
     middle = np.median(probes, axis=0)
     reach = _FAR_RADII * (np.quantile(np.abs(probes - middle).max(axis=1), 0.9) or np.inf)
-    # One array is changed in place from here on: fresh memory costs more than the sums do.
     own = np.subtract(points.T, middle[:, None], order="C")
     core: slice | np.ndarray = slice(None)
     if max(own.max(), -own.min()) > reach:
@@ -32,22 +30,16 @@ def to_own_frame(
         own.clip(-reach, reach, out=own)
     centre = own[:, core].mean(axis=1)
     own -= centre[:, None]
-    near = own[:, core]
-    variance, vectors = np.linalg.eigh(np.einsum("ij,kj->ik", near, near) / near.shape[1])
-    axes = vectors.T[::-1]
-    if variance[0] <= _FLAT**2 * variance[2]:
+    axes, spread, near = canonical_axes(own[:, core])
+    if spread[2] <= _FLAT * spread[0]:
         shape = "lie in one plane" if np.ptp(near, axis=1).any() else "are all the same"
         raise InputError(f"its points {shape}, so it is no 3D scan of a plant")
-
-    for start in range(0, len(points), _BLOCK):
-        own[:, start : start + _BLOCK] = axes @ own[:, start : start + _BLOCK]
-    near = own[:, core]
     squares = np.einsum("ij,ij->j", near, near)
     squares.partition(half := len(squares) // 2)
-    radius = np.sqrt(squares[half] or variance.sum())
-    signs = np.copysign(1, np.einsum("ij,ij,ij->i", near, near, near))[:, None]
-    own *= signs / radius
-    return Frame(middle + centre, axes * signs, 1 / radius), own.T
+    radius = np.sqrt(squares[half] or spread @ spread)
+    own = near if near.shape == own.shape else axes @ own
+    own /= radius
+    return Frame(middle + centre, axes, 1 / radius), own.T
 
 
 def file_axes(frame: Frame) -> Float[np.ndarray, "3 3"]:

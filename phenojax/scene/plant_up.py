@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 
 from phenojax.geometry.downsampled import Downsampled
+from phenojax.geometry.polylines import unit
 
 _POINTS = 2000
 _TIPS = 24
@@ -47,7 +48,7 @@ def plant_up(points: Float[np.ndarray, "points 3"]) -> tuple[Float[np.ndarray, "
     tips = find_tips(points)
     scores = tips.features @ BASE_WEIGHTS
     chance = np.exp(scores - np.logaddexp.reduce(scores))
-    ups = _unit(DIRECTION_WEIGHTS @ tips.directions)
+    ups = unit(DIRECTION_WEIGHTS @ tips.directions)
     up = ups[chance.argmax()]
     return up, float(chance[ups @ up > _SAME_DIRECTION].sum())
 
@@ -109,14 +110,14 @@ def _describe_tips(
     covariance = np.cov(points.T, bias=True)
     size = np.sqrt(np.trace(covariance))
     reach = cdist(base, points)
-    to_middle = _unit(-base)
+    to_middle = unit(-base)
     # The route that most of the plant shares is the main stem.
     carried = np.array([_carried_share(row) for row in parent])
     parent = np.where(parent < 0, tips[:, None], parent)
     steps = points - points.take(parent, axis=0)
-    trunk = _unit(((carried * carried)[:, None] @ steps)[:, 0])
-    body = _unit(to_middle @ covariance @ covariance)  # its long axis
-    up = _unit(to_middle + trunk)
+    trunk = unit(((carried * carried)[:, None] @ steps)[:, 0])
+    body = unit(to_middle @ covariance @ covariance)  # its long axis
+    up = unit(to_middle + trunk)
     height = up @ points.T - np.vecdot(up, base)[:, None]
     lowest, span = height.min(axis=1), np.ptp(height, axis=1)
     climb = height - np.take_along_axis(height, parent, axis=1)
@@ -136,7 +137,7 @@ def _describe_tips(
     for share in _FOOT_SHARES:
         foot = path <= np.maximum(share * path.max(axis=1, keepdims=True), 2 * surface.spacing)
         weights = foot / foot.sum(axis=1, keepdims=True)
-        heading = _unit(weights @ points - base)
+        heading = unit(weights @ points - base)
         along = heading @ points.T - np.vecdot(heading, base)[:, None]
         sideways = np.vecdot(weights, reach**2 - along**2).clip(0)
         features += [
@@ -154,7 +155,7 @@ def _describe_tips(
         np.log(span / size),
         np.vecdot(carried**2, climb) / span,
     ]
-    leaves = _unit((sheets * np.sign(facing)) @ surface.normals)
+    leaves = unit((sheets * np.sign(facing)) @ surface.normals)
     return np.stack(features, axis=1), np.stack([to_middle, trunk, leaves, body], axis=1)
 
 
@@ -167,7 +168,3 @@ def _carried_share(parent: Int[np.ndarray, " points"]) -> Float[np.ndarray, " po
         carried += np.bincount(ancestor, carried, count + 1)
         ancestor = ancestor[ancestor]
     return carried[:count] / count
-
-
-def _unit(vectors: Float[np.ndarray, "*vectors 3"]) -> Float[np.ndarray, "*vectors 3"]:
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-300)

@@ -9,13 +9,14 @@ from jaxtyping import Bool, Float
 from phenojax.core.cloud import Box
 from phenojax.core.errors import InputError
 from phenojax.core.flags import PLANT_FLAGS
+from phenojax.geometry.boxes import inside_box
 from phenojax.geometry.downsampled import clusters, size_of
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.mesh import densify
+from phenojax.geometry.voxels import voxel_means
 from phenojax.io import Cloud, transparent_splats
 from phenojax.scene.background import Foreground, isolate_plant
 from phenojax.scene.checks import ends_in_a_stem, has_several_plants, is_scattered, may_be_a_clamp
-from phenojax.scene.grains import to_grains
 from phenojax.scene.own_frame import check_enough, file_axes, to_own_frame
 from phenojax.scene.planes import clear_of
 from phenojax.scene.plant_up import plant_up
@@ -23,7 +24,7 @@ from phenojax.scene.props import Props, find_props
 from phenojax.scene.rim import rim_diameter
 from phenojax.scene.rounding import has_coarse_coordinates
 
-_GRAIN = 1 / 90  # of the median distance from the centre: the finest detail that is told apart
+_VOXEL = 1 / 90  # of the median distance from the centre: the finest detail that is told apart
 _MESH_POINTS = 50_000
 _ROOM_RATIO = 2.5
 _SURE = 0.9
@@ -35,13 +36,12 @@ Direction = Sequence[float] | Float[np.ndarray, "3"]
 
 @dataclass(frozen=True)
 class Scene:
-    """Directions, heights and sizes are in the scan's own frame and unit."""
+    """Directions and sizes are in the scan's own frame and unit."""
 
     up: Float[np.ndarray, "3"]
     up_source: str  # "given", "table", "pot", "file_axis" or "plant"
     background: Bool[np.ndarray, " points"]
     mm_per_unit: float | None  # from the pot's rim, if its diameter was given
-    soil_level: float | None  # `point @ up` where the stem meets the soil
     found: tuple[str, ...]  # of "table", "wall", "pot", "soil", "stake" and "floaters"
     flags: tuple[str, ...]  # keys of PLANT_FLAGS
 
@@ -101,25 +101,25 @@ def _find_among(
     frame, own = to_own_frame(points if used.all() else points[used])
     given = None if up is None else frame.rotation @ up / np.linalg.norm(up)
     axes = file_axes(frame)
-    grains, grain_of = to_grains(own, _GRAIN)
-    check_enough(len(grains), "distinct points")
-    props = find_props(grains, given, axes)
-    clear = clear_of(props.planes, grains)
-    if clear.sum() > 1 and (size := size_of(grains[clear])) * _ROOM_RATIO < size_of(grains):
-        # The room set the grain, and the plant needs a finer one.
-        standing = clear[grain_of]
-        finer, finer_of = to_grains(own[standing], max(_GRAIN * size / 4, _GRAIN / 100))
-        grain_of = (np.cumsum(~clear) - 1)[grain_of]
-        grain_of[standing] = finer_of + np.count_nonzero(~clear)
-        grains = np.concatenate([grains[~clear], finer])
-    plant = isolate_plant(grains, props)
+    voxels, voxel_of = voxel_means(own, _VOXEL)
+    check_enough(len(voxels), "distinct points")
+    props = find_props(voxels, given, axes)
+    clear = clear_of(props.planes, voxels)
+    if clear.sum() > 1 and (size := size_of(voxels[clear])) * _ROOM_RATIO < size_of(voxels):
+        # The room set the voxel size, and the plant needs a finer one.
+        standing = clear[voxel_of]
+        finer, finer_of = voxel_means(own[standing], max(_VOXEL * size / 4, _VOXEL / 100))
+        voxel_of = (np.cumsum(~clear) - 1)[voxel_of]
+        voxel_of[standing] = finer_of + np.count_nonzero(~clear)
+        voxels = np.concatenate([voxels[~clear], finer])
+    plant = isolate_plant(voxels, props)
     direction, source, sure = _choose_up(given, props, plant, axes)
     diameter = rim_diameter(own, props.pot) if pot_diameter_mm and props.pot else None
 
     upright = plant.sample @ rotation_to_z(direction).T
     several = has_several_plants(upright, plant.spacing)
     if props.pot:
-        base_unseen = plant.base is None or may_be_a_clamp(props.pot, upright)
+        base_unseen = not plant.meets_soil or may_be_a_clamp(props.pot, upright)
     else:  # even on a table, a wide foot is a clamp, roots, or a pot that was not known as one
         base_unseen = not ends_in_a_stem(upright, plant.spacing)
     raised = {
@@ -130,7 +130,7 @@ def _find_among(
         "sparse_scan": is_scattered(plant.sample),
     }
     background = ~used
-    background[used] = (~plant.mask)[grain_of]
+    background[used] = (~plant.mask)[voxel_of]
     direction = direction @ frame.rotation
     if source in ("given", "file_axis"):  # without the rounding of the way there and back
         direction = direction.round() + 0.0 if up is None else np.divide(up, np.linalg.norm(up))
@@ -139,7 +139,6 @@ def _find_among(
         source,
         background,
         float(pot_diameter_mm * frame.scale / diameter) if pot_diameter_mm and diameter else None,
-        None if plant.base is None else float(frame.to_input(plant.base) @ direction),
         plant.removed,
         tuple(flag for flag, is_raised in raised.items() if is_raised),
     )
@@ -178,6 +177,6 @@ def _usable(
         used = np.isfinite(points @ np.ones(3))
     check_enough(int(used.sum()), "finite points")
     if crop is not None:
-        used &= ((points >= crop[0]) & (points <= crop[1])).all(axis=1)
+        used &= inside_box(points, crop)
         check_enough(int(used.sum()), "points inside the crop box")
     return used if ignore is None else used & ~ignore

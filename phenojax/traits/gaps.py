@@ -4,6 +4,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from phenojax.geometry.neighbours import nearest, point_spacing
+from phenojax.geometry.outliers import far_from
 from phenojax.geometry.voxels import subsample
 
 _SAMPLE = 50_000
@@ -22,7 +23,7 @@ def has_unlabelled_part(
     if known.all() or not known.any():
         return not known.any()
     reach, unknown = _APART * point_spacing(sample), sample[~known]
-    apart = nearest(sample[known], unknown, 1)[0][:, 0] > reach
+    apart = far_from(sample[known], unknown, reach)
     on_a_surface = nearest(unknown, unknown, 5)[0][:, -1] < reach
     return bool(
         (apart & on_a_surface).sum() / len(sample) > _NOTABLE_SHARE * plant_size / len(points)

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from phenojax.core.classes import class_label
-from phenojax.geometry.strays import body_mask
+from phenojax.geometry.outliers import body_mask
 from phenojax.traits.bolls import measure_boll
 from phenojax.traits.leaves.blade import measure_leaf
 from phenojax.traits.pods.paths import path_sizes

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from phenojax.core.classes import COUNTED_CLASSES, ClassTable
-from phenojax.geometry.strays import body_mask
+from phenojax.geometry.outliers import body_mask
 from phenojax.traits.canopy import canopy_traits
 from phenojax.traits.gaps import has_unlabelled_part
 from phenojax.traits.methods import with_defaults
@@ -110,7 +110,7 @@ def measure_plant(
     if size < len(points):
         points = points.take(np.concatenate([rows_of[id_] for id_ in living]), axis=0)
     columns = np.ascontiguousarray(points.T)
-    kept = body_mask(columns.T, _PIECE_SHARE, cells_per_spread=24)
+    kept = body_mask(columns.T, _PIECE_SHARE, voxels_per_spread=24)
     body = (columns if kept.all() else columns.compress(kept, axis=1)).T
     if stems.base is None:
         flags.append("no_stem_base")

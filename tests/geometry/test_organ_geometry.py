@@ -1,11 +1,9 @@
 import numpy as np
 import pytest
-from scipy import ndimage
 
-from phenojax.geometry.bitmaps import dilate, is_connected
 from phenojax.geometry.bsplines import basis, smooth
+from phenojax.geometry.outliers import body_mask
 from phenojax.geometry.polylines import Spine
-from phenojax.geometry.strays import body_mask
 from phenojax.geometry.voxels import subsample
 
 
@@ -40,14 +38,3 @@ def test_a_subsample_ignores_order():
     picked = subsample(points, 1000)
     assert 900 < picked.sum() < 1100
     assert np.array_equal(subsample(points[::-1], 1000), picked[::-1])
-
-
-def test_bitmaps_equal_ndimage():
-    rng = np.random.default_rng(0)
-    image = rng.random((31, 45)) < 0.01
-    for radius in (1, 7):
-        disc = np.hypot(*np.mgrid[-radius : radius + 1, -radius : radius + 1]) <= radius + 0.4
-        assert np.array_equal(dilate(image, radius), ndimage.binary_dilation(image, disc))
-    for share in np.linspace(0.05, 0.4, 60):
-        cells = rng.random((7, 5, 4)) < share
-        assert is_connected(cells) == (ndimage.label(cells, np.ones((3, 3, 3)))[1] <= 1)

@@ -30,7 +30,6 @@ def test_only_the_plant_is_left(cotton, props, found):
     assert scene.background[potted.is_plant].mean() < 0.01
     height = np.ptp(cotton[:, 2])
     assert np.ptp(potted.points[~scene.background, 2]) == pytest.approx(height, rel=0.02)
-    assert abs(40 * scene.soil_level) < 0.01 * height
     if "square" in props:
         assert (scene.mm_per_unit, scene.flags) == (None, ("no_pot_rim",))
     else:

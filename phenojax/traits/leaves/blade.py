@@ -24,7 +24,6 @@ _BEND_PER_KNOT = 0.25
 # An outlier lies beyond both: this many median heights, and this share of the width.
 _OUTLIER_HEIGHTS, _OUTLIER_SHARE = 5, 0.05
 _POOR_FIT_HEIGHT = 0.25  # of the width
-_NEXT, _LAST = [1, 2, 0], [2, 0, 1]  # `np.cross` spends longer on its checks than on the product
 
 
 def measure_leaf(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float], list[str]]:
@@ -54,7 +53,7 @@ def measure_leaf(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float
 
     along, across = np.diff(corners, axis=1), np.diff(corners, axis=2)
     along, across = (along[..., 1:] + along[..., :-1]) / 2, (across[:, 1:] + across[:, :-1]) / 2
-    facets = along[_NEXT] * across[_LAST] - along[_LAST] * across[_NEXT]
+    facets = np.cross(along, across, axis=0)
     area = (np.linalg.norm(facets, axis=0) * cover).sum() * (1 + corner_loss)
     normal = (facets * cover).sum(axis=(1, 2)) @ axes
     widths = (np.linalg.norm(across, axis=0) * cover).sum(axis=1)

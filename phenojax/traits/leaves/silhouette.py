@@ -1,10 +1,10 @@
 """The region that a leaf's points cover in its flat chart."""
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from scipy import ndimage
 
-from phenojax.geometry.bitmaps import Image, dilate
+Image = Bool[np.ndarray, "rows columns"]
 
 PIXELS_PER_SPACING = 2
 _CLOSING_PIXELS = 7  # a bay in the margin narrower than twice this is a gap in the sampling
@@ -24,11 +24,16 @@ def silhouette(
     pad = _CLOSING_PIXELS + 1
     seen = np.zeros((shape[0] + 2 * pad, shape[1] + 2 * pad), bool)
     seen[tuple(pixels.astype(int) + pad)] = True
-    reached = dilate(seen, _CLOSING_PIXELS)
+    reached = _widened(seen)
     clear, regions = ndimage.label(~reached)
-    outside = dilate(clear == clear[0, 0], _CLOSING_PIXELS)
-    solid = ~(outside if regions == 1 else dilate(~reached, _CLOSING_PIXELS))
-    covered = np.count_nonzero(dilate(seen, 1) & solid) / np.count_nonzero(solid)
+    outside = _widened(clear == clear[0, 0])
+    solid = ~(outside if regions == 1 else _widened(~reached))
+    covered = np.count_nonzero(ndimage.binary_dilation(seen) & solid) / np.count_nonzero(solid)
     margin = float(np.interp(covered, _COVERED_SHARES, _MARGINS))
     inner = np.s_[pad:-pad, pad:-pad]
-    return ~outside[inner], (~outside & dilate(outside, 1))[inner], margin
+    return ~outside[inner], (~outside & ndimage.binary_dilation(outside))[inner], margin
+
+
+def _widened(image: Image) -> Image:
+    """Dilated by the closing disc. A distance transform is quicker than so large a footprint."""
+    return ndimage.distance_transform_edt(~image) <= _CLOSING_PIXELS + 0.4

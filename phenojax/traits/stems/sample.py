@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from phenojax.core.classes import COUNTED_CLASSES, ClassTable
-from phenojax.geometry.frame import Frame, centred_columns
+from phenojax.geometry.frame import Frame, canonical_axes, centred_columns
 from phenojax.geometry.neighbours import nearest, point_spacing
 from phenojax.geometry.voxels import voxel_means
 
@@ -73,7 +73,7 @@ def sample_stem(
     frame = _own_frame(stem) if len(stem) >= MIN_POINTS else None
     if frame is None:
         return None
-    stem = _in_frame(frame, stem)
+    stem = frame.to_upright(stem)
     main_ids = [id_ for id_ in stem_ids if "stem" not in class_table[id_]]
     is_main = _among(classes, main_ids)[rows]
 
@@ -85,7 +85,7 @@ def sample_stem(
     organ_ids = [id_ for id_ in ids_named(class_table, *COUNTED_CLASSES) if id_ not in stem_ids]
     rows = np.flatnonzero(_among(classes, organ_ids))
     organs, organ_count = _thin_organs(
-        _in_frame(frame, points.take(rows, axis=0)),
+        frame.to_upright(points.take(rows, axis=0)),
         instances[rows],
         _among(classes, ids_named(class_table, "leaf"))[rows],
     )
@@ -119,34 +119,19 @@ def ids_named(class_table: ClassTable, *names: str) -> list[int]:
 
 
 def _among(classes: Int[np.ndarray, " points"], ids: list[int]) -> Bool[np.ndarray, " points"]:
-    """`np.isin`, at a fifth of its cost for so few ids."""
-    found = np.zeros(len(classes), bool)
-    for id_ in ids:
-        found |= classes == id_
-    return found
+    return np.isin(classes, ids, kind="sort")  # for so few ids, the default kind is far slower
 
 
 def _own_frame(stem: Float[np.ndarray, "points 3"]) -> Frame | None:
-    """Keeps z; x follows the stem's widest spread, and skew fixes the signs of x and y."""
+    """Keeps z; x follows the stem's widest spread."""
     origin, columns = centred_columns(stem)
-    axes = np.linalg.eigh(columns[:2] @ columns[:2].T)[1].T[::-1]
-    columns[:2] = axes @ columns[:2]
-    skew = np.einsum("ij,ij,ij->i", columns[:2], columns[:2], columns[:2])
     rotation = np.eye(3)
-    rotation[:2, :2] = axes * np.where(skew < 0, -1, 1)[:, None]
+    rotation[:2, :2], _, columns[:2] = canonical_axes(columns[:2])
     # These quantiles are order statistics, so they stay put when every point is given twice.
     columns.sort(axis=1)  # faster than `np.quantile`
     low, high = columns[:, np.ceil(np.multiply([0.010001, 0.989999], len(stem))).astype(int) - 1].T
     size = float(np.linalg.norm(high - low))
     return Frame(origin, rotation, 1 / size) if size > 0 else None
-
-
-def _in_frame(frame: Frame, points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "points 3"]:
-    """As `frame.to_upright`, but stored column by column, which is how the grids read it."""
-    turn = frame.rotation * frame.scale
-    columns = turn @ points.T
-    columns -= (turn @ frame.origin)[:, None]
-    return columns.T
 
 
 def _thin_organs(
