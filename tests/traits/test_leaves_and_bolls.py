@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from benchmarks.organ_shapes import LEAF_KINDS, boll, leaf, pose
@@ -7,6 +8,7 @@ from phenojax.io import read, read_table
 from phenojax.metrics.agreement import agreement
 from phenojax.traits.bolls import measure_boll
 from phenojax.traits.leaves.blade import measure_leaf
+from phenojax.traits.leaves.silhouette import _dilated
 from phenojax.traits.methods import with_defaults
 from phenojax.traits.organs import measure_organs
 
@@ -95,3 +97,10 @@ def test_real_maize_leaves(shared):
         points = 1000 * cloud.points[cloud.instances == int(row["instance"])]
         measured.append(measure_leaf(points)[0]["area_mm2"])
     assert agreement(measured, [float(row["area_mm2"]) for row in rows]).r2 > 0.88
+
+
+@pytest.mark.parametrize("radius", [1, 7])
+def test_dilation_equals_ndimage(radius):
+    image = np.random.default_rng(0).random((31, 45)) < 0.01
+    disc = np.hypot(*np.mgrid[-radius : radius + 1, -radius : radius + 1]) <= radius + 0.4
+    assert np.array_equal(_dilated(image, radius), ndimage.binary_dilation(image, disc))
