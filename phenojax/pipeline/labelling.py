@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -17,7 +17,7 @@ from phenojax.core.labels import Labels
 from phenojax.grouping.geometric import group_organs
 from phenojax.io.formats.layouts import renumbered, standard_ids
 from phenojax.io.labelled import read_labelled
-from phenojax.pipeline.staging import Staged, stage
+from phenojax.scene import PreparedScan
 
 if TYPE_CHECKING:
     from phenojax.inference import Card, Model
@@ -28,8 +28,8 @@ _loading = threading.Lock()
 
 
 class Labelled(NamedTuple):
-    staged: Staged
-    labels: Labels  # of the staged points
+    prepared: PreparedScan
+    labels: Labels  # of the prepared points
     class_table: io.ClassTable
 
 
@@ -41,7 +41,7 @@ class Labeller(Protocol):
 
     def read(self, scan: io.Scan) -> io.Cloud: ...
 
-    def label(self, scan: io.Scan, cloud: io.Cloud) -> Labelled: ...
+    def label(self, prepared: PreparedScan, cloud: io.Cloud) -> Labelled: ...
 
 
 @dataclass(frozen=True)
@@ -57,14 +57,14 @@ class ModelLabels:
     def read(self, scan: io.Scan) -> io.Cloud:
         return io.read_scan(scan).finite()
 
-    def label(self, scan: io.Scan, cloud: io.Cloud) -> Labelled:
+    def label(self, prepared: PreparedScan, cloud: io.Cloud) -> Labelled:
         with _loading:
             if self.digest not in _loaded:
                 remember(inference.load_model(self.export))
             if not (model := _loaded.get(self.digest)):
                 raise ModelError(f"{self.export}: it is not the model that the run began with")
-        staged, labels = label_with_model(model, self.grouping, scan, cloud)
-        return Labelled(staged, labels, predicted_classes(model.card))
+        labels = label_with_model(model, self.grouping, prepared)
+        return Labelled(prepared, labels, predicted_classes(model.card))
 
 
 class FileLabels:
@@ -73,41 +73,38 @@ class FileLabels:
     def read(self, scan: io.Scan) -> io.Cloud:
         return read_labelled(scan)
 
-    def label(self, scan: io.Scan, cloud: io.Cloud) -> Labelled:
-        given = scan.classes or STANDARD_CLASSES
+    def label(self, prepared: PreparedScan, cloud: io.Cloud) -> Labelled:
+        given = prepared.scan.classes or STANDARD_CLASSES
         classes = np.full(len(cloud), io.UNLABELLED, np.int32)
         for own, standard in standard_ids(given).items():
             classes[cloud.classes == own] = standard
-        table = renumbered(given) | (_BACKGROUND if scan.crop_box else {})
-        return with_labels(stage(scan, cloud, False), classes, cloud.instances, table)
+        table = renumbered(given) | (_BACKGROUND if prepared.scan.crop_box else {})
+        return with_labels(prepared, classes, cloud.instances, table)
 
 
 def with_labels(
-    staged: Staged,
+    prepared: PreparedScan,
     classes: Int[np.ndarray, " points"],
     instances: Int[np.ndarray, " points"] | None,
     table: io.ClassTable,
 ) -> Labelled:
     """The cloud's labels hold within the crop box. A class without instances is grouped."""
-    inside = staged.in_crop_box
-    classes = np.where(inside, classes[staged.vertex], BACKGROUND)
-    kept = None if instances is None else instances[staged.vertex] * inside
-    instances = group_organs(staged.points, classes, kept, table)
-    return Labelled(staged, Labels(classes, instances, period=staged.scan.period), table)
+    inside = prepared.in_crop_box
+    classes = np.where(inside, classes[prepared.vertex], BACKGROUND)
+    kept = None if instances is None else instances[prepared.vertex] * inside
+    instances = group_organs(prepared.points, classes, kept, table)
+    return Labelled(prepared, Labels(classes, instances, period=prepared.scan.period), table)
 
 
 def predicted_classes(card: Card) -> io.ClassTable:
     return card.class_table | _BACKGROUND
 
 
-def label_with_model(
-    model: Model, grouping: str | None, scan: io.Scan, cloud: io.Cloud
-) -> tuple[Staged, Labels]:
-    """The network sees only the plant. Labels that the cloud has are ignored."""
-    staged = stage(scan, replace(cloud, classes=None, instances=None), find_background=True)
-    plant = ~staged.background
+def label_with_model(model: Model, grouping: str | None, prepared: PreparedScan) -> Labels:
+    """The network sees only the plant."""
+    plant = ~prepared.background
     found = model.predict(
-        staged.points.compress(plant, axis=0), period=scan.period, grouping=grouping
+        prepared.points.compress(plant, axis=0), period=prepared.scan.period, grouping=grouping
     )
 
     def spread(values: np.ndarray, elsewhere: float) -> np.ndarray:
@@ -115,7 +112,7 @@ def label_with_model(
         everywhere[plant] = values
         return everywhere
 
-    return staged, found._replace(
+    return found._replace(
         classes=spread(found.classes, BACKGROUND),
         instances=spread(found.instances, 0),
         confidence=None if found.confidence is None else spread(found.confidence, np.nan),

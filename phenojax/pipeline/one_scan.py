@@ -1,4 +1,8 @@
-"""One scan from file to labelled cloud and traits: the function that every worker runs."""
+"""One scan, from its file to its traits. `_file_to_traits` has the four steps, in order.
+
+Every worker runs `process`, which takes each plant of a scan through those steps, and hands the
+results to the store.
+"""
 
 import functools
 import logging
@@ -15,7 +19,7 @@ from phenojax.core.errors import InputError, ModelError
 from phenojax.core.flags import LOW_CONFIDENCE
 from phenojax.export.report import write_preview
 from phenojax.pipeline.labelling import Labelled, Labeller, with_labels
-from phenojax.pipeline.staging import stage
+from phenojax.scene import PreparedScan, prepare
 from phenojax.store import (
     Outcome,
     Plant,
@@ -37,6 +41,41 @@ class Job:
     labeller: Labeller
 
 
+def _file_to_traits(
+    update: ScanUpdate, plant: Plant, labeller: Labeller, made_by: Row
+) -> tuple[Labelled, PointLabels, Measurements]:
+    """The labels of the prepared points, those that the store keeps, and the traits."""
+    # 1. Read the file (`io`), or the points that the store kept of it.
+    cloud = update.cloud(for_labelling=not plant.correction)
+    scan = update.scan_of(plant)
+
+    # 2. Find up, the scale and the background, and stand the plant upright (`scene`).
+    prepared = prepare(scan, cloud, labeller.finds_background)
+
+    # 3. Give each point a class and an organ (`inference`, `grouping`). `analyze` asks a network,
+    #    and `measure` takes the file's labels. A person's corrections win over both.
+    if plant.correction:
+        labelled, kept = _corrected(update, plant, labeller, prepared, cloud)
+    else:
+        labelled = labeller.label(prepared, cloud)
+        kept = _labels_to_keep(labelled, cloud)
+
+    # 4. Measure the organs, the stem and the whole plant (`traits`).
+    crop = made_by.get("model", {}).get("crop")
+    measured = measure_plant(
+        prepared.points,
+        labelled.labels.classes,
+        labelled.labels.instances,
+        labelled.class_table,
+        scaled=prepared.scan.mm_per_unit is not None,
+        methods=made_by["methods"],
+        base_offset_mm=scan.base_offset_mm or 0.0,
+        crop=crop,
+    )
+    _annotate(measured, labelled, crop)
+    return labelled, kept, measured
+
+
 def process(job: Job) -> Outcome:
     """A plant that cannot be measured gets a failure. A failure to write is raised."""
     task, update = job.task, ScanUpdate(job.task, job.labeller.read)
@@ -47,21 +86,84 @@ def process(job: Job) -> Outcome:
         try:
             # Threads would change the order of sums, and with it now and then a result.
             with _thread_pools().limit(limits=1, user_api="blas"):
-                label = _corrected if plant.correction else _labelled
-                labelled, kept = label(update, plant, job.labeller)
-                measured = _measured(labelled, made_by)
+                labelled, kept, measured = _file_to_traits(update, plant, job.labeller, made_by)
         except ModelError:
             raise
         except Exception as error:  # one plant must never cost the others
             _log.debug("It was raised here", exc_info=error)
             update.fail(plant, _message(task, error))
             continue
-        staged, labels, table = labelled
+        prepared, labels, table = labelled
         result = _result(plant, labelled, measured, made_by)
         scaled = result.mm_per_unit is not None
-        write_preview(task.paths, result.id, staged.points, *labels[:2], table, measured, scaled)
+        write_preview(task.paths, result.id, prepared.points, *labels[:2], table, measured, scaled)
         update.succeed(plant, kept, result, [_placed(organ, labelled) for organ in measured.organs])
     return update.outcome()
+
+
+def _corrected(
+    update: ScanUpdate, plant: Plant, labeller: Labeller, prepared: PreparedScan, cloud: io.Cloud
+) -> tuple[Labelled, PointLabels]:
+    assert plant.correction is not None
+    decided, table = update.decisions(plant)
+    inside = prepared.in_crop_box[: len(cloud)]
+    if (inside & ~decided.covered).any():  # a wider crop box holds points that nobody has seen
+        file = update.cloud(for_labelling=True)
+        rest = labeller.label(prepare(update.scan_of(plant), file, labeller.finds_background), file)
+        decided, table = decided.completed_by(_labels_to_keep(rest, file)), rest.class_table | table
+    scan = replace(prepared.scan, period=prepared.scan.period or plant.correction.period)
+    labelled = with_labels(replace(prepared, scan=scan), decided.classes, decided.instances, table)
+    return labelled, decided.only(inside)
+
+
+def _labels_to_keep(labelled: Labelled, cloud: io.Cloud) -> PointLabels:
+    """Those of the cloud's own points in the crop box."""
+    (prepared, labels, _), own = labelled, slice(len(cloud))
+    confidence = None if labels.confidence is None else labels.confidence[own]
+    kept = PointLabels(labels.classes[own], labels.instances[own], confidence)
+    return kept.only(prepared.in_crop_box[own])
+
+
+def _annotate(measured: Measurements, labelled: Labelled, crop: str | None) -> None:
+    """Adds the growth period and the network's confidence, and flags what looks wrong."""
+    prepared, labels, _ = labelled
+    plant, (lowest, highest) = measured.plant, crop_named(crop).height_mm
+    if labels.period:
+        plant["growth_period"] = labels.period
+    if labels.confidence is not None:
+        plant["confidence"] = float(labels.confidence.mean(where=~prepared.background, dtype=float))
+    for organ in measured.organs if labels.scores is not None else ():
+        if organ["organ"] != "branch":
+            organ["confidence"] = float(labels.scores[organ["instance"]])  # type: ignore[index]
+    raised = {
+        "likely_wrong_unit": not lowest <= plant.get("plant_height_mm", lowest) <= highest,
+        "low_confidence": plant.get("confidence", 1) < LOW_CONFIDENCE,
+        "unfamiliar_scan": (labels.strangeness or 0) > 1,
+    }
+    measured.flags.extend(flag for flag, is_raised in raised.items() if is_raised)
+
+
+def _result(plant: Plant, labelled: Labelled, measured: Measurements, made_by: Row) -> Result:
+    scan, marks = labelled.prepared.scan, [plant.correction.flag] if plant.correction else []
+    assert scan.up is not None
+    return Result(
+        uuid.uuid4().hex,
+        plant.settings,
+        made_by,
+        labelled.class_table,
+        scan.up,
+        scan.mm_per_unit,
+        scan.scale_source,
+        [*marks, *labelled.prepared.flags, *measured.flags],
+        measured.plant,
+        measured.internodes_mm,
+    )
+
+
+def _placed(organ: Row, labelled: Labelled) -> Row:
+    """In the file's own frame."""
+    place = labelled.prepared.frame.to_input(np.array([organ[axis] for axis in "xyz"]))
+    return organ | dict(zip("xyz", place.tolist(), strict=True))
 
 
 def failed(job: Job, error: BaseException) -> Outcome:
@@ -81,85 +183,6 @@ def _message(task: Task, error: BaseException) -> str:
         return failure_message(Path(task.record.plants[0].file), error)
     resolved, given = (io.valid_text(str(p)) for p in (task.listing.resolved, task.listing.path))
     return failure_message(task.listing.resolved, error).replace(resolved, given)
-
-
-def _labelled(update: ScanUpdate, plant: Plant, labeller: Labeller) -> tuple[Labelled, PointLabels]:
-    """The second is for the store: the labels of the cloud's own points in the crop box."""
-    cloud = update.cloud(for_labelling=True)
-    staged, labels, _ = labelled = labeller.label(update.scan_of(plant), cloud)
-    own = slice(len(cloud))
-    confidence = None if labels.confidence is None else labels.confidence[own]
-    kept = PointLabels(labels.classes[own], labels.instances[own], confidence)
-    return labelled, kept.only(staged.in_crop_box[own])
-
-
-def _corrected(
-    update: ScanUpdate, plant: Plant, labeller: Labeller
-) -> tuple[Labelled, PointLabels]:
-    """A person's labels win. Up and scale are still found from the whole scan."""
-    assert plant.correction is not None
-    (decided, table), cloud = update.decisions(plant), update.cloud(for_labelling=False)
-    scan = update.scan_of(plant)
-    scan = replace(scan, period=scan.period or plant.correction.period)
-    staged = stage(scan, cloud, labeller.finds_background)
-    inside = staged.in_crop_box[: len(cloud)]
-    if (inside & ~decided.covered).any():  # a wider crop box holds points that nobody has seen
-        labelled, rest = _labelled(update, plant, labeller)
-        decided, table = decided.completed_by(rest), labelled.class_table | table
-    return with_labels(staged, decided.classes, decided.instances, table), decided.only(inside)
-
-
-def _measured(labelled: Labelled, made_by: Row) -> Measurements:
-    staged, labels, table = labelled
-    crop = made_by.get("model", {}).get("crop")
-    measured = measure_plant(
-        staged.points,
-        labels.classes,
-        labels.instances,
-        table,
-        scaled=staged.scan.mm_per_unit is not None,
-        methods=made_by["methods"],
-        base_offset_mm=staged.scan.base_offset_mm or 0.0,
-        crop=crop,
-    )
-    plant, (lowest, highest) = measured.plant, crop_named(crop).height_mm
-    if labels.period:
-        plant["growth_period"] = labels.period
-    if labels.confidence is not None:
-        plant["confidence"] = float(labels.confidence.mean(where=~staged.background, dtype=float))
-    for organ in measured.organs if labels.scores is not None else ():
-        if organ["organ"] != "branch":
-            organ["confidence"] = float(labels.scores[organ["instance"]])  # type: ignore[index]
-    raised = {
-        "likely_wrong_unit": not lowest <= plant.get("plant_height_mm", lowest) <= highest,
-        "low_confidence": plant.get("confidence", 1) < LOW_CONFIDENCE,
-        "unfamiliar_scan": (labels.strangeness or 0) > 1,
-    }
-    measured.flags.extend(flag for flag, is_raised in raised.items() if is_raised)
-    return measured
-
-
-def _result(plant: Plant, labelled: Labelled, measured: Measurements, made_by: Row) -> Result:
-    scan, marks = labelled.staged.scan, [plant.correction.flag] if plant.correction else []
-    assert scan.up is not None
-    return Result(
-        uuid.uuid4().hex,
-        plant.settings,
-        made_by,
-        labelled.class_table,
-        scan.up,
-        scan.mm_per_unit,
-        scan.scale_source,
-        [*marks, *labelled.staged.flags, *measured.flags],
-        measured.plant,
-        measured.internodes_mm,
-    )
-
-
-def _placed(organ: Row, labelled: Labelled) -> Row:
-    """In the file's own frame."""
-    place = labelled.staged.frame.to_input(np.array([organ[axis] for axis in "xyz"]))
-    return organ | dict(zip("xyz", place.tolist(), strict=True))
 
 
 @functools.cache

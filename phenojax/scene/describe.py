@@ -6,7 +6,7 @@ from phenojax.core.classes import STANDARD_CLASSES, class_label
 from phenojax.core.errors import InputError
 from phenojax.geometry.neighbours import point_spacing
 from phenojax.io import NO_INSTANCE, UNLABELLED, ClassTable, Cloud, is_splat
-from phenojax.scene.scene import scene_of
+from phenojax.scene.preparation import scene_of
 
 
 def describe(cloud: Cloud, classes: ClassTable | None = None) -> dict[str, object]:

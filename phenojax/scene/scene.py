@@ -12,9 +12,7 @@ from phenojax.core.flags import PLANT_FLAGS
 from phenojax.geometry.boxes import inside_box
 from phenojax.geometry.downsampled import clusters, size_of
 from phenojax.geometry.frame import rotation_to_z
-from phenojax.geometry.mesh import densify
 from phenojax.geometry.voxels import voxel_means
-from phenojax.io import Cloud, transparent_splats
 from phenojax.scene.background import Foreground, isolate_plant
 from phenojax.scene.checks import ends_in_a_stem, has_several_plants, is_scattered, may_be_a_clamp
 from phenojax.scene.own_frame import check_enough, file_axes, to_own_frame
@@ -25,7 +23,6 @@ from phenojax.scene.rim import rim_diameter
 from phenojax.scene.rounding import has_coarse_coordinates
 
 _VOXEL = 1 / 90  # of the median distance from the centre: the finest detail that is told apart
-_MESH_POINTS = 50_000
 _ROOM_RATIO = 2.5
 _SURE = 0.9
 _SNAP = np.cos(np.radians(15))
@@ -44,19 +41,6 @@ class Scene:
     mm_per_unit: float | None  # from the pot's rim, if its diameter was given
     found: tuple[str, ...]  # of "table", "wall", "pot", "soil", "stake" and "floaters"
     flags: tuple[str, ...]  # keys of PLANT_FLAGS
-
-
-def scene_of(
-    cloud: Cloud,
-    up: Direction | None = None,
-    pot_diameter_mm: float | None = None,
-    crop: Box | None = None,
-) -> Scene:
-    """`find_scene` that also knows of transparent splats, and of a coarse mesh's faces."""
-    points, vertex = densify(cloud.points, cloud.faces, _MESH_POINTS)
-    ignore = transparent_splats(cloud)[vertex]
-    scene = find_scene(points, up, pot_diameter_mm, crop, ignore, vertex_count=len(cloud))
-    return replace(scene, background=scene.background[: len(cloud)])
 
 
 def find_scene(

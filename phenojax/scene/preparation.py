@@ -1,4 +1,7 @@
-"""A scan made ready to label and measure: upright, scaled, and told from its surroundings."""
+"""A scan made ready to label and measure: upright, scaled, and told from its surroundings.
+
+`analyze`, `measure`, `evaluate`, `inspect` and training all see a scan through this module.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,17 +11,19 @@ from jaxtyping import Bool, Float, Int
 
 from phenojax import io
 from phenojax.core.classes import STANDARD_CLASSES
+from phenojax.core.cloud import Box
 from phenojax.core.errors import InputError
 from phenojax.geometry.boxes import inside_box
 from phenojax.geometry.frame import Frame
-from phenojax.geometry.mesh import densify
-from phenojax.scene import find_scene, has_coarse_coordinates
+from phenojax.scene.mesh import densify
+from phenojax.scene.rounding import has_coarse_coordinates
+from phenojax.scene.scene import Direction, Scene, find_scene
 
 _MESH_POINTS = 100_000
 
 
 @dataclass(frozen=True)
-class Staged:
+class PreparedScan:
     """The cloud's points come first; any more are samples of a coarse mesh's faces."""
 
     scan: io.Scan  # with the up direction and scale that were found
@@ -30,7 +35,7 @@ class Staged:
     flags: tuple[str, ...]
 
 
-def stage(scan: io.Scan, cloud: io.Cloud, find_background: bool) -> Staged:
+def prepare(scan: io.Scan, cloud: io.Cloud, find_background: bool = True) -> PreparedScan:
     """Unless it is to be found, the background is only what lies outside the crop box."""
     if not len(cloud):
         raise InputError("it has no finite points")
@@ -42,10 +47,7 @@ def stage(scan: io.Scan, cloud: io.Cloud, find_background: bool) -> Staged:
     pot_diameter_mm = None if scan.mm_per_unit else scan.pot_diameter_mm
     flags: tuple[str, ...] = ()
     if find_background or pot_diameter_mm or not scan.up:
-        unseen = io.transparent_splats(cloud)[vertex]
-        scene = find_scene(
-            points, scan.up, pot_diameter_mm, scan.crop_box, unseen, vertex_count=len(cloud)
-        )
+        scene = _scene_among(cloud, points, vertex, scan.up, pot_diameter_mm, scan.crop_box)
         x, y, z = scene.up.tolist()
         scan = replace(scan, up=scan.up or (x, y, z))
         if scene.mm_per_unit:
@@ -61,7 +63,31 @@ def stage(scan: io.Scan, cloud: io.Cloud, find_background: bool) -> Staged:
         flags = (*flags, "coarse_coordinates")
     plant = points.compress(~background, axis=0) if background.any() else points
     frame = Frame.around(plant, np.array(scan.up), scan.mm_per_unit or 1.0)
-    return Staged(scan, frame, frame.to_upright(points), vertex, inside, background, flags)
+    return PreparedScan(scan, frame, frame.to_upright(points), vertex, inside, background, flags)
+
+
+def scene_of(
+    cloud: io.Cloud,
+    up: Direction | None = None,
+    pot_diameter_mm: float | None = None,
+    crop: Box | None = None,
+) -> Scene:
+    """The scene that `prepare` finds, with the background of the cloud's own points."""
+    points, vertex = densify(cloud.points, cloud.faces, _MESH_POINTS)
+    scene = _scene_among(cloud, points, vertex, up, pot_diameter_mm, crop)
+    return replace(scene, background=scene.background[: len(cloud)])
+
+
+def _scene_among(
+    cloud: io.Cloud,
+    points: Float[np.ndarray, "points 3"],
+    vertex: Int[np.ndarray, " points"],
+    up: Direction | None,
+    pot_diameter_mm: float | None,
+    crop: Box | None,
+) -> Scene:
+    unseen = io.transparent_splats(cloud)[vertex]
+    return find_scene(points, up, pot_diameter_mm, crop, unseen, vertex_count=len(cloud))
 
 
 def _labelled_background(scan: io.Scan, cloud: io.Cloud) -> Bool[np.ndarray, " points"]:
