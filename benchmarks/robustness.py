@@ -20,6 +20,7 @@ from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.neighbours import point_spacing
 from phenojax.metrics.labels import LabelScores
 from phenojax.pipeline.labelling import label_with_model, predicted_classes
+from phenojax.scene import prepare
 from phenojax.simulation.props import in_pot
 from phenojax.traits import measure_plant
 
@@ -69,7 +70,7 @@ def main() -> None:
         for seed, (scan, plant) in enumerate(plants):
             cloud = CHANGES[name](plant, np.random.default_rng(seed))
             given = replace(scan, up=None) if name == "any_way_up" else scan
-            labels = label_with_model(model, None, given, cloud)[1]
+            labels = label_with_model(model, None, prepare(given, cloud))
             instances = 0 * cloud.classes if cloud.instances is None else cloud.instances
             scores.add(Labels(cloud.classes, instances), labels)
             lost.append(np.mean(labels.classes == BACKGROUND))
@@ -82,8 +83,9 @@ def main() -> None:
         )
 
     def height(scan: io.Scan, points: np.ndarray) -> float:
-        staged, labels = label_with_model(model, None, scan, io.Cloud(points))
-        return measure_plant(staged.points, *labels[:2], table, scaled=True).plant[
+        prepared = prepare(scan, io.Cloud(points))
+        labels = label_with_model(model, None, prepared)
+        return measure_plant(prepared.points, *labels[:2], table, scaled=True).plant[
             "plant_height_mm"
         ]
 

@@ -19,6 +19,7 @@ from phenojax.io.sheets.cells import is_blank
 from phenojax.metrics.labels import LabelScores, format_scores
 from phenojax.pipeline.labelling import label_with_model, predicted_classes
 from phenojax.pipeline.one_scan import failure_message
+from phenojax.scene import prepare
 
 _log = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ def evaluate(
     for scan in tqdm(scans, unit="scan", disable=None):
         try:
             cloud = read_labelled(scan)
-            _, found = label_with_model(loaded, grouping, replace(scan, period=None), cloud)
+            found = label_with_model(loaded, grouping, prepare(replace(scan, period=None), cloud))
         except InputError as error:
             failed.append({"file": scan.file, "message": failure_message(scan.path, error)})
             _log.error("%s", failed[-1]["message"])

@@ -3,13 +3,12 @@
 import hashlib
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
 
 from phenojax import io
 from phenojax.core.errors import InputError
@@ -20,10 +19,11 @@ from phenojax.geometry.sampling import MIN_POINTS
 from phenojax.io.labelled import common_class_table, read_labelled
 from phenojax.io.review import REVIEWED, has_only_model_labels, is_reviewed
 from phenojax.io.stamps import stamp_of
-from phenojax.scene import scene_of
+from phenojax.scene import prepare
 
 _log = logging.getLogger(__name__)
 _UNUSED_COLUMNS = (*io.SCALE_COLUMNS, "date", "base_offset_mm")
+_UP = np.array([0.0, 0.0, 1.0])
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,10 @@ class Folder:
 
     def records(self, split: str) -> Iterator[Record]:
         for scan in self._splits[split]:
-            cloud = _cropped(scan, read_labelled(scan))
-            cloud, up = _as_analyzed(scan, cloud, self._given_up(scan), self.class_table)
+            cloud = _as_analyzed(replace(scan, up=self._given_up(scan)), self.class_table)
             if len(cloud) < MIN_POINTS:
                 raise InputError(f"{scan.path}: {len(cloud)} points; a plant needs {MIN_POINTS}")
-            yield make_record(cloud, up, self.class_table, split == "train", scan.period)
+            yield make_record(cloud, _UP, self.class_table, split == "train", scan.period)
 
     def _given_up(self, scan: io.Scan) -> tuple[float, float, float] | None:
         if scan.up or scan.auto_up or self.up == "auto":
@@ -107,20 +106,21 @@ def _cropped(scan: io.Scan, cloud: io.Cloud) -> io.Cloud:
     return cloud.select(inside_box(cloud.points, scan.crop_box)) if scan.crop_box else cloud
 
 
-def _as_analyzed(
-    scan: io.Scan, cloud: io.Cloud, up: tuple[float, float, float] | None, table: io.ClassTable
-) -> tuple[io.Cloud, Float[np.ndarray, "3"]]:
-    """Without the pot and table, which the network is never shown; and its up direction."""
+def _as_analyzed(scan: io.Scan, table: io.ClassTable) -> io.Cloud:
+    """Upright, and without the pot and table, which the network is never shown."""
+    cloud = read_labelled(scan)
     assert cloud.classes is not None
+    inside = inside_box(cloud.points, scan.crop_box)
+    if inside.sum() < MIN_POINTS:
+        return cloud.select(inside)
     plant = np.isin(
         cloud.classes, [id_ for id_, names in table.items() if names[0] != "background"]
     )
-    if (up and plant.all()) or len(cloud) < MIN_POINTS:
-        return cloud, np.array(up)
     try:
-        scene = scene_of(cloud, up)
+        prepared = prepare(scan, cloud, find_background=not plant[inside].all())
     except InputError as error:
         raise InputError(f"{scan.path}: {error}") from error
-    if "up_doubtful" in scene.flags:
+    if "up_doubtful" in prepared.flags:
         _log.warning("%s: its up direction is a guess. Give it in the sheet's `up`", scan.path)
-    return cloud.select(plant | ~scene.background), scene.up
+    shown = prepared.in_crop_box & (plant[prepared.vertex] | ~prepared.background)
+    return replace(cloud.select(prepared.vertex[shown]), points=prepared.points[shown], faces=None)

@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from phenojax.core.errors import InputError
-from phenojax.geometry.mesh import densify, sample_faces
 from phenojax.io import Cloud, find_scans, read, transparent_splats, write_ply, write_text
+from phenojax.scene.mesh import densify, sample_faces
 
 POINTS = np.random.default_rng(0).integers(-4000, 4000, (40, 3)) / 8
 COLOUR = (10, 20, 30)
