@@ -18,9 +18,9 @@ def test_voxels_are_numbered_as_numpy_sorts_them(size):
 
 def test_a_sheet_has_its_normal_and_spacing():
     turn = Rotation.random(rng=0).as_matrix()
-    sheet = Downsampled.of(np.random.default_rng(0).random((2500, 3)) * [100, 100, 0] @ turn, 2500)
+    sheet = Downsampled.of(np.random.default_rng(0).random((2500, 3)) * [1, 1, 0] @ turn, 2500)
     assert np.abs(sheet.normals @ turn[2]) == pytest.approx(1)
-    assert sheet.spacing == pytest.approx(2, rel=0.1)
+    assert sheet.spacing == pytest.approx(0.02, rel=0.1)
 
 
 def test_an_exact_line_has_unit_normals():

@@ -1,8 +1,10 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from benchmarks.organ_shapes import boll, leaf, touching_pods
+from organ_shapes import boll, leaf, touching_pods
 from phenojax.core.classes import BOLL, BUD, LEAF, POD, STANDARD_CLASSES, STEM
 from phenojax.core.errors import InputError
 from phenojax.grouping.choices import GEOMETRIC
@@ -46,9 +48,6 @@ def test_leaves_that_touch_part_and_folded_ones_do_not(count):
 def test_every_method_parts_distant_leaves(method):
     grid = np.mgrid[:20, :20, :1].reshape(3, -1).T.astype(float)
     assert group([grid, grid + 50, grid - 70], LEAF, method)["mcov"] > 99
-    for count in (6, 40):
-        for points in (np.ones((count, 3)), np.outer(np.arange(count), [1.0, 0, 0])):
-            assert len(group_organs(points, np.full(count, LEAF), None, STANDARD_CLASSES, method))
 
 
 def test_unknown_method():
@@ -88,13 +87,20 @@ def test_outliers_are_not_organs_but_a_small_bud_is():
     assert set(found[classes != LEAF]) - {0} == set(found[-75:]) - {0} == {2}
 
 
-@pytest.mark.parametrize("class_id", [LEAF, BUD, POD])
-@pytest.mark.parametrize("count", [0, 1, 6, 30_000])
-def test_degenerate_clouds(class_id, count):
-    for points in (np.ones((count, 3)), np.outer(np.arange(count), [1.0, 0, 0])):
-        assert group_organs(points, np.full(count, class_id), None, STANDARD_CLASSES).shape == (
-            count,
-        )
+@pytest.mark.parametrize(
+    ("class_id", "method", "count"),
+    [
+        *product([LEAF, BUD, POD], ["region_growing"], [0, 1, 6, 30_000]),
+        *product([LEAF], GEOMETRIC[1:], [6, 40]),
+    ],
+)
+def test_a_repeated_point_is_no_organ_and_a_line_is_one(class_id, method, count):
+    point, line = (
+        group_organs(points, np.full(count, class_id), None, STANDARD_CLASSES, method).tolist()
+        for points in (np.ones((count, 3)), np.outer(np.arange(count), [1.0, 0, 0]))
+    )
+    assert point == [0] * count
+    assert line == [1 if count > 1 else 0] * count
 
 
 def test_real_seedlings(shared):

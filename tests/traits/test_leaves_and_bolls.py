@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from benchmarks.organ_shapes import LEAF_KINDS, boll, leaf, pose
+from organ_shapes import LEAF_KINDS, boll, leaf, pose
 from phenojax.io import read, read_table
 from phenojax.metrics.agreement import agreement
 from phenojax.traits.bolls import measure_boll

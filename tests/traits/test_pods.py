@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from benchmarks.organ_shapes import POD_ENDS, pod, touching_pods
+from organ_shapes import POD_ENDS, pod, touching_pods
 from phenojax.traits.methods import with_defaults
 from phenojax.traits.organs import measure_organs
 

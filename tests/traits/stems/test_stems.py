@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from benchmarks.stem_shapes import KINDS, UP, Surfaces, make_shape
 from phenojax.core.classes import BOLL, LEAF, MAIN_STEM, POD, STANDARD_CLASSES, STEM
 from phenojax.core.errors import InputError
 from phenojax.io import read
 from phenojax.simulation import simulate_plant
 from phenojax.traits.stems import measure_stems
+from stem_shapes import KINDS, UP, Surfaces, make_shape
 
 shape = cache(lambda kind: make_shape(kind, 7 + KINDS.index(kind), per_mm2=1.2))
 
@@ -160,7 +160,7 @@ def test_order_pose_repeats_and_unit_change_nothing(kind):
     assert (small.node_count, len(small.branches)) == (first.node_count, len(first.branches))
 
 
-def test_stray_labels_and_outliers_change_little():
+def test_wrong_labels_and_outliers_change_little():
     plant, rng = shape("trifoliate"), np.random.default_rng(0)
     count = len(plant.points)
     classes = np.where(rng.random(count) < 0.03, rng.integers(-1, 3, count), plant.classes)
