@@ -5,6 +5,7 @@ python benchmarks/stems.py [--real=SOYBEAN_STEMS_DIR] [--split=test] [--plants=1
 
 import argparse
 import csv
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,13 +13,15 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float
 from scipy.optimize import linear_sum_assignment
-from stem_shapes import KINDS, Shape, make_shape
 
 from phenojax.core.classes import STANDARD_CLASSES
 from phenojax.geometry.frame import Frame
 from phenojax.io import find_scans, read_scan
 from phenojax.simulation import simulate_plant
 from phenojax.traits.stems import StemTraits, measure_stems
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from stem_shapes import KINDS, Shape, make_shape
 
 POINTS = 600_000
 MATCH_MM = 20.0

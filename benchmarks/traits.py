@@ -7,6 +7,7 @@ DIR holds the labelled folders `maize-leaves` and `soybean-season`.
 
 import argparse
 import subprocess
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -17,8 +18,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import organ_shapes as shapes
-from stem_shapes import make_shape
 
 from phenojax.core.classes import LEAF, POD, STANDARD_CLASSES, STEM
 from phenojax.geometry.frame import Frame
@@ -31,6 +30,10 @@ from phenojax.simulation import simulate_plant, simulate_season
 from phenojax.traits import Measurements, measure_plant
 from phenojax.traits.methods import with_defaults
 from phenojax.traits.organs import measure_organs
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import organ_shapes as shapes
+from stem_shapes import make_shape
 
 POINTS = 600_000
 FIRST_SEED = 1000  # the methods were developed on lower seeds
