@@ -23,19 +23,19 @@ class CloseUp(NamedTuple):
 def close_up(
     organ: Float[np.ndarray, "organ 3"],
     points: Float[np.ndarray, "points 3"],
-    support: Float[np.ndarray, "support 3"],
+    downsampled: Float[np.ndarray, "downsampled 3"],
     voxel: Int[np.ndarray, " points"],
 ) -> CloseUp | None:
-    """`organ` is a rough idea of it, as support points. None where there are too few points."""
+    """`organ` is a rough idea of it, as downsampled points. None where there are too few points."""
     if len(organ) < _FEWEST_ORGAN_POINTS:
         return None
     _, axes, spread = principal_axes(organ)
     margin = _MARGIN * np.linalg.norm(spread)
     low, high = organ.min(0) - margin, organ.max(0) + margin
-    boxed = np.flatnonzero((low[2] <= support[:, 2]) & (support[:, 2] <= high[2]))
-    boxed = boxed[inside_box(support[boxed], (tuple(low), tuple(high)))]
-    near = np.zeros(len(support), bool)
-    near[boxed] = ~far_from(organ, support[boxed], margin)
+    boxed = np.flatnonzero((low[2] <= downsampled[:, 2]) & (downsampled[:, 2] <= high[2]))
+    boxed = boxed[inside_box(downsampled[boxed], (tuple(low), tuple(high)))]
+    near = np.zeros(len(downsampled), bool)
+    near[boxed] = ~far_from(organ, downsampled[boxed], margin)
     rows = np.flatnonzero(near[voxel])
     if voxel_count(points[rows], SAME_POINT) < _FEWEST_POINTS:
         return None

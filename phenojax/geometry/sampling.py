@@ -13,7 +13,7 @@ from phenojax.geometry.voxels import voxel_count, voxel_means, voxel_size_for
 MIN_POINTS = 100  # fewer show no plant
 _LEAST_BUDGET = 2048
 SAME_POINT = 1e-5  # in plant radii
-_LOCALITY_CELL = 0.2  # in plant radii
+_LOCALITY_VOXEL = 0.2  # in plant radii
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Sampling:
     filters: bool = False  # whether outliers are kept from the network
 
     @property
-    def support(self) -> int:
+    def downsampled_size(self) -> int:
         """How many points stand for a dense scan."""
         return max(5 * self.points, 3 * self.most_points)
 
@@ -34,23 +34,25 @@ class Sampling:
         """What a small scan is padded to: a power of two, so that few programs are compiled."""
         return min(self.points, max(_LEAST_BUDGET, 1 << (count - 1).bit_length()))
 
-    def candidates(self, support: Float[np.ndarray, "support 3"]) -> Int[np.ndarray, " kept"]:
-        """The support points that a sample may hold."""
-        if self.filters and len(kept := inliers(support)) >= MIN_POINTS:
+    def candidates(
+        self, downsampled: Float[np.ndarray, "downsampled 3"]
+    ) -> Int[np.ndarray, " kept"]:
+        """The downsampled points that a sample may hold."""
+        if self.filters and len(kept := inliers(downsampled)) >= MIN_POINTS:
             return kept
-        return np.arange(len(support))
+        return np.arange(len(downsampled))
 
     def draw(
         self,
-        support: Float[np.ndarray, "support 3"],
+        downsampled: Float[np.ndarray, "downsampled 3"],
         count: int,
         start: int,
         smoothing: float = 1.0,
     ) -> tuple[Float[np.ndarray, "sample 3"], Int[np.ndarray, " sample"]]:
         if self.method == "even":
-            return even_sample(support, count, start, smoothing)
-        seeds = np.sort(np.random.default_rng(start).permutation(len(support))[:count])
-        return support[seeds], seeds
+            return even_sample(downsampled, count, start, smoothing)
+        seeds = np.sort(np.random.default_rng(start).permutation(len(downsampled))[:count])
+        return downsampled[seeds], seeds
 
 
 def in_plant_radii(points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "points 3"]:
@@ -60,34 +62,34 @@ def in_plant_radii(points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray, "
     return centred / (np.median(distance) or distance.mean() or 1.0)
 
 
-def support_points(
+def downsample(
     points: Float[np.ndarray, "points 3"], enough: int
-) -> tuple[Float[np.ndarray, "support 3"], Int[np.ndarray, " points"]]:
+) -> tuple[Float[np.ndarray, "downsampled 3"], Int[np.ndarray, " points"]]:
     """Distinct points that stand for the scan, about `enough` at most, and each point's.
 
-    `points` are in plant radii. The support's order does not depend on theirs.
+    `points` are in plant radii. Their order does not depend on the scan's.
     """
     dense = voxel_count(points, SAME_POINT) > 1.5 * enough
     size = voxel_size_for(points, enough) if dense else SAME_POINT
-    support, voxel = voxel_means(points, max(size, SAME_POINT))
+    downsampled, voxel = voxel_means(points, max(size, SAME_POINT))
     # Neighbours that are close in memory make every later search and gather faster.
-    order = np.argsort(voxel_means(support, _LOCALITY_CELL)[1], kind="stable")
-    return support[order], np.argsort(order)[voxel]
+    order = np.argsort(voxel_means(downsampled, _LOCALITY_VOXEL)[1], kind="stable")
+    return downsampled[order], np.argsort(order)[voxel]
 
 
 def even_sample(
-    support: Float[np.ndarray, "support 3"], budget: int, start: int, smoothing: float = 1.0
+    downsampled: Float[np.ndarray, "downsampled 3"], budget: int, start: int, smoothing: float = 1.0
 ) -> tuple[Float[np.ndarray, "sample 3"], Int[np.ndarray, " sample"]]:
-    """At most `budget` evenly spread points, and the support point that each grew from.
+    """At most `budget` evenly spread points, and the point that each grew from.
 
     Farthest-point sampling favours noise, so each point moves to the mean of those it stands for.
     """
-    if len(support) <= budget:
-        return support, np.arange(len(support))
-    seeds = np.sort(farthest_order(support, budget, start))
-    sample = support[seeds]
+    if len(downsampled) <= budget:
+        return downsampled, np.arange(len(downsampled))
+    seeds = np.sort(farthest_order(downsampled, budget, start))
+    sample = downsampled[seeds]
     if smoothing:
-        cell = nearest(sample, support, 1)[1][:, 0]
-        cell[seeds] = np.arange(budget)
-        sample = sample + smoothing * (group_means(support, cell) - sample)
+        owner = nearest(sample, downsampled, 1)[1][:, 0]
+        owner[seeds] = np.arange(budget)
+        sample = sample + smoothing * (group_means(downsampled, owner) - sample)
     return sample, seeds

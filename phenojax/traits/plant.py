@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from phenojax.core.classes import COUNTED_CLASSES, ClassTable
-from phenojax.geometry.outliers import body_mask
+from phenojax.geometry.neighbours import nearest, point_spacing
+from phenojax.geometry.outliers import body_mask, far_from
+from phenojax.geometry.voxels import subsample
 from phenojax.traits.canopy import canopy_traits
-from phenojax.traits.gaps import has_unlabelled_part
 from phenojax.traits.methods import with_defaults
 from phenojax.traits.organs import Organ, measure_organs
 from phenojax.traits.stems import StemTraits, measure_stems
@@ -22,6 +23,9 @@ _PIECE_SHARE = 0.0005  # a smaller piece, apart from the rest, is an outlier
 _FLAGGED_UNLABELLED_SHARE = 0.02
 _NOTABLE_CLASS_SHARE = 0.01  # fewer points of a class, in no organ, are taken for outliers
 _FLAGGED_UNGROUPED_SHARE = 0.2
+# An unlabelled part counts if it lies this many spacings apart, and is this share of the plant.
+_PART_GAP, _NOTABLE_PART_SHARE = 3, 0.005
+_PART_SAMPLE = 50_000
 _ORGAN_WARNINGS = {
     "poor_fit": "poor_organ_fits",
     "mostly_hidden": "poor_organ_fits",
@@ -77,7 +81,7 @@ def measure_plant(
     labelled = np.zeros(len(points), bool)
     for rows in rows_of.values():
         labelled[rows] = True
-    if incomplete := has_unlabelled_part(points, labelled, size):
+    if incomplete := _has_unlabelled_part(points, labelled, size):
         flags.append("unlabelled_parts")
 
     organs: list[Organ] = []
@@ -142,6 +146,24 @@ def measure_plant(
         plant, organs = _without_lengths(plant), [_without_lengths(organ) for organ in organs]
     internodes_mm = [] if internodes is None else internodes.tolist()
     return Measurements(plant, organs, list(dict.fromkeys(flags)), drawing, internodes_mm)
+
+
+def _has_unlabelled_part(
+    points: Float[np.ndarray, "points 3"], labelled: Bool[np.ndarray, " points"], plant_size: int
+) -> bool:
+    """Whether the labels leave out a part that could hold organs. Outliers hide nothing."""
+    if np.count_nonzero(~labelled) < _NOTABLE_PART_SHARE * plant_size:
+        return False
+    rows = subsample(points, _PART_SAMPLE)
+    sample, known = points[rows], labelled[rows]
+    if known.all() or not known.any():
+        return not known.any()
+    reach, unknown = _PART_GAP * point_spacing(sample), sample[~known]
+    apart = far_from(sample[known], unknown, reach)
+    on_a_surface = nearest(unknown, unknown, 5)[0][:, -1] < reach
+    return bool(
+        (apart & on_a_surface).sum() / len(sample) > _NOTABLE_PART_SHARE * plant_size / len(points)
+    )
 
 
 def _stem_traits(stems: StemTraits, base_offset_mm: float) -> dict[str, float]:

@@ -1,7 +1,7 @@
 import numpy as np
 
 from phenojax.geometry.neighbours import point_spacing
-from phenojax.geometry.sampling import Sampling, even_sample, in_plant_radii, support_points
+from phenojax.geometry.sampling import Sampling, downsample, even_sample, in_plant_radii
 from phenojax.geometry.voxels import voxel_means, voxel_size_for
 
 RNG = np.random.default_rng(0)
@@ -18,17 +18,17 @@ def test_voxel_size_gives_about_the_count():
 
 def test_sample_is_even_where_the_scan_is_not():
     lopsided = np.concatenate([SHEET[SHEET[:, 0] < 0.5], SHEET[SHEET[:, 0] >= 0.5][::10]])
-    support, voxel = support_points(in_plant_radii(lopsided), 2000)
-    seeds = even_sample(support, 400, 0)[1]
+    downsampled, voxel = downsample(in_plant_radii(lopsided), 2000)
+    seeds = even_sample(downsampled, 400, 0)[1]
     dense_side = np.isin(seeds, voxel[lopsided[:, 0] < 0.5])
     assert abs(dense_side.mean() - 0.5) < 0.06
 
 
-def test_support_ignores_order_and_repeats():
+def test_downsampling_ignores_order_and_repeats():
     points = SHEET[:900]
-    support, voxel = support_points(points, 2000)
-    again, voxel_again = support_points(np.concatenate([points[::-1], points]), 2000)
-    np.testing.assert_allclose(again, support, atol=1e-12)
+    downsampled, voxel = downsample(points, 2000)
+    again, voxel_again = downsample(np.concatenate([points[::-1], points]), 2000)
+    np.testing.assert_allclose(again, downsampled, atol=1e-12)
     np.testing.assert_array_equal(voxel_again[900:], voxel)
 
 
