@@ -15,7 +15,7 @@ import numpy as np
 from phenojax import io
 from phenojax.core.classes import CLASS_NAMES, LEAF, ClassTable, class_label
 from phenojax.geometry.neighbours import nearest
-from phenojax.geometry.sampling import even_sample, in_plant_radii, support_points
+from phenojax.geometry.sampling import downsample, even_sample, in_plant_radii
 from phenojax.simulation import STAGES, simulate_plant
 
 LEAFY = ("seedling", "vegetative", "flowering", "pod_fill")
@@ -126,7 +126,7 @@ def _statistics(clouds: Iterable[io.Cloud], table: ClassTable) -> dict[str, list
     values = defaultdict(list)
     for cloud in clouds:
         assert cloud.classes is not None
-        support, stands_for = support_points(in_plant_radii(cloud.points), 5 * _BUDGET)
+        support, stands_for = downsample(in_plant_radii(cloud.points), 5 * _BUDGET)
         sample, seeds = even_sample(support, _BUDGET, start=0, smoothing=0)
         rows = np.unique(stands_for, return_index=True)[1][seeds]
         classes = cloud.classes[rows]

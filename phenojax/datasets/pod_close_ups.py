@@ -9,7 +9,7 @@ from phenojax.core.classes import CLASS_NAMES, POD, STEM
 from phenojax.datasets.records import Record, make_record
 from phenojax.geometry.close_ups import close_up
 from phenojax.geometry.neighbours import nearest
-from phenojax.geometry.sampling import in_plant_radii, support_points
+from phenojax.geometry.sampling import downsample, in_plant_radii
 from phenojax.io import ClassTable, Cloud
 
 NEIGHBOUR = len(CLASS_NAMES)  # any pod but the one in the middle
@@ -24,7 +24,7 @@ def pod_close_ups(cloud: Cloud, rng: np.random.Generator) -> Iterator[Record]:
     assert cloud.classes is not None
     assert cloud.instances is not None
     points = in_plant_radii(cloud.points)
-    support, voxel = support_points(points, _SUPPORT)
+    support, voxel = downsample(points, _SUPPORT)
     pods = cloud.instances * (cloud.classes == POD)
     support_pods = pods[np.unique(voxel, return_index=True)[1]]
     for pod in rng.permutation(np.unique(support_pods[support_pods > 0])):

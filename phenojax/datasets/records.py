@@ -9,7 +9,7 @@ from jaxtyping import Float, Int, Shaped
 
 from phenojax.core.labels import Labels
 from phenojax.geometry.frame import Frame
-from phenojax.geometry.sampling import in_plant_radii, support_points
+from phenojax.geometry.sampling import downsample, in_plant_radii
 from phenojax.io import ClassTable, Cloud
 
 _UNCOUNTED = ("stem", "main_stem", "background")
@@ -48,7 +48,7 @@ def make_record(
         points, cloud.classes, np.unique(np.append(keys, [0]), return_inverse=True)[1][:-1]
     )
     if thin:
-        support, voxel = support_points(points, _KEPT_POINTS)
+        support, voxel = downsample(points, _KEPT_POINTS)
         record = record.select(np.unique(voxel, return_index=True)[1])._replace(points=support)
     return Record(
         record.points.astype(np.float32),

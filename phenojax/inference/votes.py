@@ -12,7 +12,7 @@ from phenojax import ops
 from phenojax.core.classes import BACKGROUND
 from phenojax.core.errors import InputError
 from phenojax.geometry.neighbours import nearest, point_spacing
-from phenojax.geometry.sampling import MIN_POINTS, in_plant_radii, support_points
+from phenojax.geometry.sampling import MIN_POINTS, downsample, in_plant_radii
 from phenojax.inference.card import Card
 from phenojax.inference.inputs import Inputs, joined, network_inputs
 from phenojax.nn import Segmenter
@@ -74,7 +74,7 @@ def hold_vote(
     if len(points) < MIN_POINTS:
         raise _too_few(len(points))
     points = in_plant_radii(points)
-    support, voxel = support_points(points, sampling.support)
+    support, voxel = downsample(points, sampling.downsampled_size)
     if len(support) < MIN_POINTS:
         raise _too_few(len(support))
     candidates = sampling.candidates(support)
