@@ -61,10 +61,11 @@ def subsample(points: Float[np.ndarray, "points 3"], count: int) -> Bool[np.ndar
 
 
 def _voxel_keys(points: Float[np.ndarray, "points 3"], size: float) -> Int[np.ndarray, " points"]:
-    keys = np.zeros(len(points), np.int64)
+    keys, index = np.zeros(len(points), np.int64), np.empty(len(points), np.int64)
     for column in points.T:
-        voxel = np.clip(column * (1 / size) + _HALF_GRID, 0, 2 * _HALF_GRID - 1)
-        index = voxel.astype(np.int64)
+        place = column * (1 / size)
+        place += _HALF_GRID
+        index[:] = place.clip(0, 2 * _HALF_GRID - 1, out=place)
         index -= index.min(initial=2 * _HALF_GRID)
         keys *= index.max(initial=0) + 1
         keys += index
@@ -72,7 +73,7 @@ def _voxel_keys(points: Float[np.ndarray, "points 3"], size: float) -> Int[np.nd
 
 
 def _ranks(keys: Int[np.ndarray, " points"]) -> Int[np.ndarray, " points"]:
-    """The inverse of `np.unique`.
+    """The inverse of `np.unique`. It overwrites the keys.
 
     Where they fit, row numbers ride in the keys' low bits, so that a plain sort does the work of an
     argsort. That saves about 5% of the CPU time of measuring a scan of a million points.
@@ -80,11 +81,11 @@ def _ranks(keys: Int[np.ndarray, " points"]) -> Int[np.ndarray, " points"]:
     row_bits = len(keys).bit_length()
     if int(keys.max(initial=0)).bit_length() + row_bits > 63:
         return np.unique(keys, return_inverse=True)[1]
-    packed = keys << row_bits
-    packed |= np.arange(len(keys))
-    packed.sort()
-    rows = packed & (2**row_bits - 1)
-    packed >>= row_bits
-    ranks = np.zeros(len(keys), np.intp)
-    ranks[rows[1:]] = np.cumsum(packed[1:] != packed[:-1])
-    return ranks
+    keys <<= row_bits
+    keys |= (rows := np.arange(len(keys)))
+    keys.sort()
+    np.bitwise_and(keys, 2**row_bits - 1, out=rows)
+    keys >>= row_bits
+    ranks = np.cumsum(keys[1:] != keys[:-1])
+    keys[rows[:1]], keys[rows[1:]] = 0, ranks
+    return keys
