@@ -26,6 +26,12 @@ def shared():
 
 
 @pytest.fixture(scope="session")
+def open3d():
+    reason = 'needs Open3D: pip install ".[papers]"'
+    return pytest.importorskip("open3d", reason=reason, exc_type=ImportError)
+
+
+@pytest.fixture(scope="session")
 def toy_folder(tmp_path_factory):
     return write_toy_folder(tmp_path_factory.mktemp("toys"))
 

@@ -5,10 +5,13 @@
 - `inliers` is the soybean paper's denoising: Open3D's radius filter, then its statistical filter.
 """
 
+from types import ModuleType
+
 import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy import ndimage
 
+from phenojax.core.errors import ModelError
 from phenojax.geometry.downsampled import Downsampled, clusters, size_of
 from phenojax.geometry.frame import axes_of, centred_columns
 from phenojax.geometry.neighbours import nearest, point_spacing, spacing_within
@@ -36,9 +39,22 @@ _RADIUS_SPACINGS, _LEAST_NEIGHBOURS = 4.0, 3
 _NEIGHBOURS, _DEVIATIONS = 20, 4.0
 
 
-def inliers(points: Float[np.ndarray, "points 3"]) -> Int[np.ndarray, " kept"]:
-    import open3d  # takes seconds, so only the jobs that filter pay for it
+def require_open3d() -> ModuleType:
+    """It is an extra, and takes seconds to import, so only the jobs that filter pay for it."""
+    try:
+        import open3d
+    except (ImportError, OSError) as error:
+        remedy = (
+            'it is not installed. In phenojax\'s folder, run: pip install ".[papers]"'
+            if isinstance(error, ModuleNotFoundError)
+            else f"it does not start ({error}). BUILD.md lists the system libraries that it needs"
+        )
+        raise ModelError(f"this model's sampling.filters need Open3D, but {remedy}") from error
+    return open3d
 
+
+def inliers(points: Float[np.ndarray, "points 3"]) -> Int[np.ndarray, " kept"]:
+    open3d = require_open3d()
     cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(np.array(points, float)))
     radius = _RADIUS_SPACINGS * point_spacing(points)
     cloud, dense = cloud.remove_radius_outlier(_LEAST_NEIGHBOURS, radius)

@@ -18,7 +18,13 @@ _WHITES = [2**bits - 1 for bits in range(8, 17)]
 
 
 def read_e57(path: Path) -> Records:
-    import pye57
+    try:
+        import pye57
+    except ModuleNotFoundError as error:
+        raise InputError(
+            "E57 files need the package pye57, which has no ready build for Arm Linux. Save the "
+            "scan as PLY or LAZ, for example in CloudCompare, or build it: pip install pye57"
+        ) from error
 
     with as_damage(pye57.libe57.E57Exception), pye57.E57(str(path)) as file:
         headers = [file.get_header(index) for index in range(file.scan_count)]
