@@ -59,6 +59,7 @@ def analyze(
     unused = ["split", *io.LABEL_COLUMNS, *([] if has_periods else ["period"])]
     run = Run.of(inputs, out, unused, **options)
     check_grouping(grouping or card.grouping_method)
+    card.sampling.check_installed()
     unchecked = [class_label(each.names) for each in card.classes if each.simulated_only]
     if unchecked := [name for name in unchecked if name != "background"]:
         _log.warning(

@@ -52,6 +52,7 @@ def evaluate(
     if not scans:
         raise InputError(f"no scan is in the {split} split; --split=all scores every one")
     loaded = model if isinstance(model, Model) else load_model(model)
+    loaded.card.sampling.check_installed()
     table = predicted_classes(loaded.card) if loaded.card.heads.labels_points else {}
     scores = LabelScores(common_class_table([scan for scan in scans if not scan.missing]), table)
     failed = []

@@ -7,7 +7,7 @@ from jaxtyping import Float, Int
 
 from phenojax.geometry.farthest import farthest_order
 from phenojax.geometry.neighbours import group_means, nearest
-from phenojax.geometry.outliers import inliers
+from phenojax.geometry.outliers import inliers, require_open3d
 from phenojax.geometry.voxels import voxel_count, voxel_means, voxel_size_for
 
 MIN_POINTS = 100  # fewer show no plant
@@ -33,6 +33,11 @@ class Sampling:
     def budget_for(self, count: int) -> int:
         """What a small scan is padded to: a power of two, so that few programs are compiled."""
         return min(self.points, max(_LEAST_BUDGET, 1 << (count - 1).bit_length()))
+
+    def check_installed(self) -> None:
+        """Says what is missing before a job starts, and not at its first scan."""
+        if self.filters:
+            require_open3d()
 
     def candidates(
         self, downsampled: Float[np.ndarray, "downsampled 3"]

@@ -19,6 +19,7 @@ from phenojax.datasets.augmentation import Augmentation
 from phenojax.datasets.pipeline import training_batches
 from phenojax.datasets.plants import Plants
 from phenojax.datasets.pod_close_ups import CLOSE_UP_CLASSES
+from phenojax.geometry.sampling import Sampling
 from phenojax.inference import Model, load_model, save_model
 from phenojax.inference.bundled import export_folder
 from phenojax.nn.segmenter import backbone_defaults
@@ -94,6 +95,7 @@ def _trained(
             raise InputError(
                 "config key init: give the model to start from, as --config.init=cotton"
             )
+        Sampling(**config.sampling).check_installed()
         dataset = dataset_of(config.data)
     init, teacher = (
         _model_named(name, workdir / key, {"data.cache": config.data.cache}) if name else None
@@ -101,6 +103,9 @@ def _trained(
     )
     if init:
         config = with_overrides(inheriting(loaded, init.card), overrides or {})
+        Sampling(**config.sampling).check_installed()
+    if teacher:
+        teacher.card.sampling.check_installed()
     settings = {key: value for key, value in flattened(config).items() if key not in _MAY_CHANGE}
     digests = {"data_digest": dataset.digest, "init_digest": init and init.digest()}
     digests["teacher_digest"] = teacher and teacher.digest()

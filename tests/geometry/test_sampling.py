@@ -37,7 +37,7 @@ def test_smoothing_takes_noise_out_of_the_sample():
     assert even_sample(noisy, 400, 0)[0][:, 2].std() < 0.002
 
 
-def test_the_papers_filters_keep_floaters_out_of_a_random_sample():
+def test_the_papers_filters_keep_floaters_out_of_a_random_sample(open3d):
     floaters = RNG.random((20, 3)) + np.array([0, 0, 0.5])
     points = np.concatenate([SHEET[:3000], floaters])
     sampling = Sampling(method="random", filters=True)

@@ -120,7 +120,7 @@ def test_a_small_scan_is_not_padded_to_the_whole_budget(toy_model):
     assert model.vote(PLANT.points).finest.organs.centre.shape[1] == 2048
 
 
-def test_filters_call_floaters_background_but_not_a_sparse_stalk(toy_model):
+def test_filters_call_floaters_background_but_not_a_sparse_stalk(open3d, toy_model):
     card = replace(toy_model.card, sampling=replace(toy_model.card.sampling, filters=True))
     card = replace(card, classes=(*card.classes[:2], OutputClass(7, ("background",), False)))
     plant = toy_plant(11, 8000).points
