@@ -11,7 +11,18 @@ _OVERRIDE = "--config."
 
 
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
-    parser = _parser()
+    return _parse(_parser(), argv)
+
+
+def parse_training(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
+    """The options of `train`, for a program that has no other command."""
+    _add_verbose(parser)
+    _add_training(parser)
+    parser.set_defaults(command="train")
+    return _parse(parser, argv)
+
+
+def _parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
     arguments, rest = parser.parse_known_args(argv)
     if arguments.command == "train":
         arguments.overrides = {}
@@ -38,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
             argument_default=argparse.SUPPRESS,
             allow_abbrev=False,
         )
-        each.add_argument("--verbose", action="store_true", help="show details and tracebacks")
+        _add_verbose(each)
         return each
 
     demo = command("demo", "simulate a few plants, analyze them and write the report")
@@ -77,15 +88,7 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     train = command("train", "build the data set, train, score and export; resumes if stopped")
-    train.add_argument("--config", required=True, help="a config file, or a packaged one's name")
-    train.add_argument("--workdir", metavar="DIR", help="default: runs/CONFIG_NAME")
-    hosts = train.add_argument_group("on several hosts")
-    hosts.add_argument(
-        "--coordinator", metavar="HOST:PORT|auto", help="auto reads SLURM's settings"
-    )
-    hosts.add_argument("--processes", type=int, metavar="N")
-    hosts.add_argument("--process-id", type=int, metavar="I", help="from 0")
-    train.epilog = "--config.KEY=VALUE overrides a key, as in --config.data.path=DIR."
+    _add_training(train)
 
     _add_simulation(command("simulate", "write a labelled folder of plants with known traits"))
 
@@ -99,6 +102,22 @@ def _parser() -> argparse.ArgumentParser:
     for each in (evaluate, validate, inspect):
         each.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
     return parser
+
+
+def _add_verbose(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--verbose", action="store_true", help="show details and tracebacks")
+
+
+def _add_training(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", required=True, help="a config file, or a packaged one's name")
+    parser.add_argument("--workdir", metavar="DIR", help="default: runs/CONFIG_NAME")
+    hosts = parser.add_argument_group("on several hosts")
+    hosts.add_argument(
+        "--coordinator", metavar="HOST:PORT|auto", help="auto reads SLURM's settings"
+    )
+    hosts.add_argument("--processes", type=int, metavar="N")
+    hosts.add_argument("--process-id", type=int, metavar="I", help="from 0")
+    parser.epilog = "--config.KEY=VALUE overrides a key, as in --config.data.path=DIR."
 
 
 def _add_frame(parser: argparse.ArgumentParser) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -15,8 +16,12 @@ WRONG_CALL, INTERRUPTED = 2, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    return run(parse_arguments(sys.argv[1:] if argv is None else argv))
+
+
+def run(call: Namespace) -> int:
     """0: all is well. 1: some scans failed and the rest are written. 2: a wrong call."""
-    arguments = vars(parse_arguments(sys.argv[1:] if argv is None else argv))
+    arguments = dict(vars(call))
     verb = arguments.pop("command")
     keep_freed_memory()
     if isinstance(sys.stdout, TextIOWrapper):  # a console's code page may lack a name's letters
