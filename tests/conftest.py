@@ -7,6 +7,15 @@ import phenojax
 from toy_plants import TINY, write_toy_folder
 
 REPOSITORY = Path(__file__).resolve().parents[1]
+SLOW_FIXTURES = {"toy_run", "shared", "browser"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    """A test is slow if it needs a trained model, the real scans or a browser."""
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session", autouse=True)
