@@ -35,6 +35,7 @@ def test_flags_may_come_from_a_file(tmp_path):
         (["--flagfile=absent"], "absent"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_call_gets_a_message_and_no_traceback(call, message, tmp_path):
     command = [sys.executable, launch.__file__, *call]
     ended = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)

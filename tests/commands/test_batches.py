@@ -21,6 +21,8 @@ from phenojax.pipeline.labelling import FileLabels
 from phenojax.store import opened_store
 from toy_plants import LEAVES, TOY_CLASSES, toy_plant, write_toy_folder
 
+pytestmark = pytest.mark.slow
+
 TABLES = ("plants.csv", "organs.csv", "series.csv", "clouds/samples.csv")
 
 

@@ -10,6 +10,8 @@ import pytest
 from phenojax import InputError
 from phenojax.commands import cluster
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed", reason="needs the `cluster` extra")
 
 

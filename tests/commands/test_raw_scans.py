@@ -12,6 +12,8 @@ from phenojax.commands.main import main
 from phenojax.simulation import simulate_plant
 from toy_plants import toy_plant
 
+pytestmark = pytest.mark.slow
+
 
 def traits(row):
     return {name: value for name, value in row.items() if not isinstance(value, str)}

@@ -57,6 +57,7 @@ def test_comments_docstrings_and_unrelated_code_build_nothing_again(edit):
         "io/formats/ply.py",
     ],
 )
+@pytest.mark.slow
 def test_any_code_that_makes_records_builds_them_again(edit, toy_folder, name):
     sources = Simulated("cotton"), Folder(str(toy_folder))
     before = set(map(digest, sources))
@@ -86,6 +87,7 @@ def test_records_have_one_digest_wherever_they_are_stored(toy_folder):
     assert both[0].records_digest() == both[1].records_digest()
 
 
+@pytest.mark.slow
 def test_a_run_resumes_after_an_edit_unless_its_records_change(edit, tmp_path, monkeypatch):
     overrides = TINY | {f"data.simulated.{key}": value for key, value in FEW.items()}
     overrides |= {"train.steps": 1, "train.optimizer": "adamw", "heads.organs": "none"}
@@ -118,6 +120,7 @@ def test_a_run_of_the_first_release_resumes_on_its_own_folder_only(tmp_path):
     assert not has_same_records(tmp_path, relabelled, stored)
 
 
+@pytest.mark.slow
 def test_a_simulated_run_of_the_first_release_resumes(tmp_path, caplog):
     simulated, stored = Simulated("cotton", **FEW), "3daf79d7bea35e4d"
     assert has_same_records(tmp_path / "alone", PlantsInMemory([simulated]), stored)

@@ -10,6 +10,8 @@ from phenojax.inference.bundled import BUNDLED, export_folder
 from phenojax.metrics.labels import LabelScores
 from phenojax.simulation import simulate_plant
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def models():

@@ -20,6 +20,8 @@ from phenojax.inference.card import read_card
 from phenojax.nn import BACKBONES
 from stored_models import AWKWARD, answers, unmerge, unpacked
 
+pytestmark = pytest.mark.slow
+
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX names and permissions")
 
 

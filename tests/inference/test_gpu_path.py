@@ -16,6 +16,8 @@ from phenojax.training.losses import class_losses
 from phenojax.training.step import initial_state
 from toy_plants import toy_plant
 
+pytestmark = pytest.mark.slow
+
 
 def without_and_with_rounding(monkeypatch, function):
     """Both on the GPU's path, so that they search alike."""

@@ -11,6 +11,8 @@ from phenojax.nn.backbones.dgcnn import EdgeConv, leaky
 from phenojax.nn.backbones.pvsegnet import OctantConv
 from phenojax.nn.layers.pooling import GlobalPool
 
+pytestmark = pytest.mark.slow
+
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(2, 40, 5)).astype(np.float32)
 MASK = np.arange(40) < np.array([[40], [30]])

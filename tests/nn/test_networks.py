@@ -22,6 +22,8 @@ from phenojax.training.examples import ExampleMaker, Teaching
 from phenojax.training.step import initial_state, make_optimizer, make_step
 from toy_plants import TOY_CLASSES, toy_plant
 
+pytestmark = pytest.mark.slow
+
 RECORD = make_record(toy_plant(0), np.array([0, 0, 1]), TOY_CLASSES, thin=True, period=3)
 SMALL_UNET = {"widths": (16, 16), "encoder_blocks": (1, 1)}
 HEADS = {

@@ -13,6 +13,8 @@ from phenojax.nn.layers.pyramid import build_pyramid
 from phenojax.nn.layers.shape_features import local_shape
 from toy_plants import toy_plant
 
+pytestmark = pytest.mark.slow
+
 SAMPLE = even_sample(in_plant_radii(toy_plant(9).points), 400, 0)[0]
 
 

@@ -10,6 +10,8 @@ from scipy.spatial.distance import cdist
 
 from phenojax import io, ops
 
+pytestmark = pytest.mark.slow
+
 RNG = np.random.default_rng(0)
 POINTS = RNG.normal(size=(2, 600, 3)).astype(np.float32) * np.float32([1, 1, 0.2])
 MASK = np.arange(600) < np.array([[600], [450]])

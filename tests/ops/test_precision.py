@@ -11,6 +11,8 @@ from phenojax.nn import Segmenter, build_backbone
 from phenojax.nn.layers.blocks import Pointwise
 from phenojax.ops.precision import has_bfloat16
 
+pytestmark = pytest.mark.slow
+
 ROWS, KERNEL, COTANGENT = np.random.default_rng(0).normal(size=(3, 64, 64)).astype(np.float32)
 
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
@@ -19,6 +20,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 from kills import Killed, killed_after
 from phenojax import io
 from trials import Trial, box, flags, place_of, relabelled, toy_row
+
+pytestmark = pytest.mark.slow
 
 ANY = st.integers(0, 59)
 NAMES = ["a.ply", "b.ply", "c.ply", "A_2.ply", "x/a.ply", "y/a.ply", "x/Müller.ply"]

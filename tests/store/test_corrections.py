@@ -41,6 +41,7 @@ SAVED = {
 
 @pytest.mark.parametrize("how", SAVED)
 @pytest.mark.parametrize("archived", [False, True])
+@pytest.mark.slow
 def test_saved_labels_go_onto_the_scans_own_points(trial, tmp_path, how, archived):
     before, _ = trial.run()
     if archived:

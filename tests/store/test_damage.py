@@ -18,6 +18,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.slow
 def test_any_one_file_may_be_damaged(trial, tmp_path, damage):
     trial.run(group_by="line")
     saved = trial.save("a.ply")

@@ -13,6 +13,8 @@ import phenojax
 from kills import Killed, killed_after
 from trials import Trial, contents, flags, relabelled
 
+pytestmark = pytest.mark.slow
+
 USERS = ("corrected.ply", "archived_corrected.ply", "pair_2.ply", "edited_since.ply")
 CORRECTED = {"corrected", "archived_corrected", "right", "edited_since"}
 TRAITS = ("plant_height_mm", "canopy_width_mm", "leaf_count", "leaf_area_mm2", "status")

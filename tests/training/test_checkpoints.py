@@ -28,6 +28,7 @@ def resumed(released):
     return phenojax.load_model(released / "run" / "export")
 
 
+@pytest.mark.slow
 def test_a_finished_run_of_the_first_release_exports_the_same_weights(released):
     unmerge(released / "run" / "checkpoints" / "6" / "arrays")
     before = phenojax.load_model(released / "run" / "export")
@@ -36,6 +37,7 @@ def test_a_finished_run_of_the_first_release_exports_the_same_weights(released):
     jax.tree.map(np.testing.assert_array_equal, after.weights, before.weights)
 
 
+@pytest.mark.slow
 def test_an_unfinished_run_of_the_first_release_goes_on_where_it_was(released, caplog):
     run = released / "run"
     unbroken = phenojax.load_model(run / "export").arrays()

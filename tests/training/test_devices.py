@@ -4,10 +4,13 @@ import sys
 
 import jax.flatten_util
 import numpy as np
+import pytest
 
 import phenojax
 from phenojax import io
 from toy_plants import TINY
+
+pytestmark = pytest.mark.slow
 
 
 def test_two_processes_train_as_one_does(toy_folder, tmp_path):

@@ -10,6 +10,8 @@ from phenojax import InputError, io
 from phenojax.datasets.sources import Folder
 from toy_plants import TOY_CLASSES, toy_plant
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def clouds(toy_folder, toy_model, tmp_path):

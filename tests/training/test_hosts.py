@@ -9,6 +9,8 @@ import pytest
 
 from toy_plants import TINY
 
+pytestmark = pytest.mark.slow
+
 # Runs the command, after making one of the trainer's functions wait and perhaps fail.
 HOST = """
 import sys, time

@@ -101,6 +101,7 @@ def test_every_config_is_valid_and_gives_its_command(name):
     assert f"python launch.py --config=configs/{name}.py" in (CONFIGS / f"{name}.py").read_text()
 
 
+@pytest.mark.slow
 def test_without_data_a_run_simulates_its_plants(tmp_path):
     few = {f"data.simulated.{split}": 2 for split in ("train", "val", "test")}
     few |= {"data.simulated.points": 2000, "data.simulated.stages": ("mature",)}

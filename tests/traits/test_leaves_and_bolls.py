@@ -21,6 +21,7 @@ def mean_error(measure, shapes, trait):
 @pytest.mark.parametrize(
     ("settings", "limit"), [({}, 0.015), ({"thickness": 0.1}, 0.04), ({"count": 300}, 0.06)]
 )
+@pytest.mark.slow
 def test_one_sided_area_of_sheets_shells_and_sparse_leaves(kind, settings, limit):
     rng = np.random.default_rng(0)
     shapes = [leaf(rng, kind=kind, **settings) for _ in range(6)]

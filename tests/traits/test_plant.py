@@ -74,6 +74,7 @@ def test_order_turning_and_mirroring_change_nothing(scan, measured):
     assert moved.plant == pytest.approx(measured.plant, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_without_a_scale_only_counts_and_angles_remain(scan, measured):
     small, large = (measure(scan, scan.cloud.points * unit, scaled=False) for unit in (1e-3, 40))
     assert "no_scale" in small.flags
@@ -82,6 +83,7 @@ def test_without_a_scale_only_counts_and_angles_remain(scan, measured):
     assert small.plant["seed_count"] == measured.plant["seed_count"]
 
 
+@pytest.mark.slow
 def test_background_and_outliers_add_no_height(scan, measured):
     extra = np.array([[0, 0, 3000], [900, 0, 100], [0, 0, -200.0]])
     points = np.vstack([scan.cloud.points, extra])

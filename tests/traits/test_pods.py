@@ -19,6 +19,7 @@ def errors(shapes, trait):
 
 
 @pytest.mark.parametrize("view", ["whole", "patch", "flank"])
+@pytest.mark.slow
 def test_sizes_and_seeds_of_partly_hidden_pods(view):
     rng = np.random.default_rng(0)
     shapes = [pod(rng, 6000, end=end, view=view) for end in POD_ENDS * 6]
