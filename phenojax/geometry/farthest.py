@@ -62,7 +62,7 @@ def _pick_in_rounds(points: Float32[np.ndarray, "points 3"], count: int, start: 
         top = theirs.argmax()
         widest = np.int32((theirs[top] + candidates[top]) >> 32).view(np.float32)
         # A round ends at half of its widest gap, so that few of its picks reach any one point.
-        least = max(theirs.min(), _ranks(widest / 4, len(points)))
+        least = max(theirs.min(), _ranks(np.asarray(widest / 4), len(points)))
         while len(picks) < count and theirs[best := theirs.argmax()] >= least:
             picks.append(candidates[best])
             np.minimum(theirs, _gap_ranks(near - near[:, best, None], candidates), out=theirs)
