@@ -106,8 +106,8 @@ def _pointnet() -> Layers:
 
 
 def _dgcnn() -> Layers:
-    yield from (("EdgeConv", f"edge_conv_{stage}") for stage in range(3))
-    yield from (("ResidualBlock", f"residual_{stage}") for stage in range(2))
+    yield from (("EdgeConv", f"edge_conv_{depth}") for depth in range(3))
+    yield from (("ResidualBlock", f"residual_{depth}") for depth in range(2))
     yield from (("GlobalPool", "global_pool"), ("Pointwise", "period"))
     yield from (("FuseGlobal", "fuse"), ("SharedMLP", "output"))
 

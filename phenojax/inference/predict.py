@@ -121,7 +121,8 @@ class Model:
             unlabelled = np.full(len(points), UNLABELLED, np.int32)
             return Labels(unlabelled, 0 * unlabelled, np.zeros(1), period, None, strange)
 
-        classes, instances, scores, certainty = label_support(ballot, self.card, method)
+        head = self.network.organs()
+        classes, instances, scores, certainty = label_support(ballot, self.card, head, method)
         rows = label_sources(ballot)
         labels = Labels(classes[rows], instances[rows], scores, period, certainty[rows], strange)
         if self.pod_model and method == "learned":

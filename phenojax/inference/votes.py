@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
-import jax
 import numpy as np
 from jaxtyping import Float, Int
 from scipy.spatial.transform import Rotation
@@ -16,7 +15,7 @@ from phenojax.geometry.sampling import MIN_POINTS, downsample, in_plant_radii
 from phenojax.inference.card import Card
 from phenojax.inference.inputs import Inputs, joined, network_inputs
 from phenojax.nn import Segmenter
-from phenojax.nn.heads.edges import OrganOutputs
+from phenojax.nn.heads.base import Sample
 from phenojax.nn.segmenter import Outputs
 
 _CARRIED_FROM = 3  # sample points that lend their probabilities to a point between them
@@ -28,13 +27,12 @@ _RESOLVED_RADIUS = 3.0  # in point spacings: organs that are smaller begin to me
 class Vote(NamedTuple):
     """What the poses of one sample say."""
 
-    sample: Float[np.ndarray, "sample 3"]
+    sample: Sample
     seeds: Int[np.ndarray, " sample"]  # the support points that the sample stands on
-    poses: Float[np.ndarray, "turns 3 3"]
     probabilities: Float[np.ndarray, "sample classes"]
     period: Float[np.ndarray, "4"] | None
     summary: Float[np.ndarray, " wide"]
-    organs: Any  # the organ head's outputs, with the turns as their batch
+    organs: Any  # the organ head's outputs; only the finest sample's are decoded
 
 
 class Ballot(NamedTuple):
@@ -54,11 +52,7 @@ def compiled_forward(network: Segmenter) -> Callable[[Any, Inputs], Outputs]:
 
     def forward(weights: Any, inputs: Inputs) -> Outputs:
         own = ["batch_stats"] if network.backbone.takes_one_cloud() else []
-        outputs = cast(Outputs, network.apply(weights, *inputs, mutable=own)[0])
-        classes, period = jax.tree.map(
-            jax.nn.softmax, (outputs.class_logits, outputs.period_logits)
-        )
-        return outputs._replace(class_logits=classes, period_logits=period)
+        return network.activate(cast(Outputs, network.apply(weights, *inputs, mutable=own)[0]))
 
     return ops.tuned_jit(forward)
 
@@ -77,12 +71,12 @@ def hold_vote(
     support, voxel = downsample(points, sampling.downsampled_size)
     if len(support) < MIN_POINTS:
         raise _too_few(len(support))
-    candidates = sampling.candidates(support)
+    candidates, heads = sampling.candidates(support), network.heads()
     turns = poses(sampling.samples * sampling.turns).reshape(sampling.samples, -1, 3, 3)
 
     def vote(number: int, budget: int, turns: Float[np.ndarray, "turns 3 3"]) -> Vote:
-        sample, seeds = sampling.draw(support[candidates], budget, number * _START_STRIDE)
-        inputs = network_inputs(sample, budget, network)._replace(period=period)
+        drawn, seeds = sampling.draw(support[candidates], budget, number * _START_STRIDE)
+        inputs = network_inputs(drawn, budget, network)._replace(period=period)
         posed = [inputs._replace(points=inputs.points @ pose) for pose in turns]
         if len(turns) > sampling.turns:  # with one sample, only its coarser levels can vary
             posed[1:] = [_thinned_anew(each, network, n) for n, each in enumerate(posed[1:])]
@@ -90,18 +84,23 @@ def hold_vote(
         together = ops.on_accelerator() and not network.backbone.takes_one_cloud()
         size = sampling.turns if together else 1
         batches = (joined(posed[start : start + size]) for start in range(0, len(posed), size))
-        classes, organs, periods, summary = joined([*map(forward, batches)])
-        mean_period = None if periods is None else periods.mean(0)
-        classes = classes.mean(0)[: len(sample)]
-        return Vote(sample, candidates[seeds], turns, classes, mean_period, summary.mean(0), organs)
+        outputs, sample = joined([*map(forward, batches)]), Sample(drawn, turns)
+        return Vote(
+            sample,
+            candidates[seeds],
+            heads["classes"].decode(outputs.classes, sample),
+            heads["period"].decode(outputs.period, sample) if "period" in heads else None,
+            outputs.embedding.mean(0),
+            outputs.organs,
+        )
 
     if len(candidates) <= sampling.points:  # its only sample takes all the turns
         votes = [vote(0, sampling.budget_for(len(candidates)), np.concatenate(turns))]
     else:
         votes = [vote(0, sampling.points, turns[0])]
-        budget = _budget_for(votes[0], card, len(candidates))
+        budget = _budget_for(votes[0], network, card, len(candidates))
         votes += [vote(number, budget, turns[number]) for number in range(1, sampling.samples)]
-    sizes = [len(each.sample) for each in votes]
+    sizes = [len(each.seeds) for each in votes]
     carried = np.average([_carried(each, support) for each in votes], axis=0, weights=sizes)
     if len(candidates) < len(support) and BACKGROUND in card.class_table:
         carried[_floaters(support, candidates)] = [each.id == BACKGROUND for each in card.classes]
@@ -131,14 +130,14 @@ def _thinned_anew(inputs: Inputs, network: Segmenter, seed: int) -> Inputs:
     return inputs._replace(pyramid=(inputs.pyramid[0], *coarser))
 
 
-def _budget_for(first: Vote, card: Card, available: int) -> int:
+def _budget_for(first: Vote, network: Segmenter, card: Card, available: int) -> int:
     """Doubles while the plant's typical organ is too small to resolve, and the scan has points."""
     budget = card.sampling.points
-    counted = np.array([each.has_instances for each in card.classes])[first.probabilities.argmax(1)]
-    if not isinstance(first.organs, OrganOutputs) or not counted.any():
+    head, counted = network.organs(), np.array(network.has_instances)[first.probabilities.argmax(1)]
+    radii = head.radii(first.organs, first.sample) if head else None
+    if radii is None or not counted.any():
         return budget
-    log_radius = first.organs.log_radius.mean(0)[: len(counted)][counted]
-    radii = np.exp(log_radius) / first.organs.spacing[0]
+    radii = radii[counted]
     # An organ's points go as its radius squared; weighing by the inverse counts each organ once.
     radius = np.quantile(radii, 0.5, weights=radii**-2.0, method="inverted_cdf")
     while (
@@ -160,7 +159,7 @@ def _floaters(
 def _carried(
     vote: Vote, support: Float[np.ndarray, "support 3"]
 ) -> Float[np.ndarray, "support classes"]:
-    distance, index = nearest(vote.sample, support, _CARRIED_FROM)
+    distance, index = nearest(vote.sample.points, support, _CARRIED_FROM)
     weights = 1 / (distance**2 + 1e-12)
     weights = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
     return np.einsum("pk,pkc->pc", weights, vote.probabilities[index])

@@ -1,5 +1,6 @@
 """Flax Linen layers, networks and heads."""
 
-from phenojax.nn.segmenter import BACKBONES, PERIODS, Segmenter, build_backbone
+from phenojax.nn.heads.classes import PERIODS
+from phenojax.nn.segmenter import BACKBONES, Segmenter, build_backbone
 
 __all__ = ["BACKBONES", "PERIODS", "Segmenter", "build_backbone"]

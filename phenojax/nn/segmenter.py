@@ -13,15 +13,17 @@ from phenojax.nn.backbones import dgcnn, pointnet
 from phenojax.nn.backbones.base import NEIGHBOURS, Backbone
 from phenojax.nn.backbones.point_unet import PointUNet
 from phenojax.nn.backbones.pvsegnet import PVSegNet
-from phenojax.nn.heads.edges import OrganHead, OrganOutputs
-from phenojax.nn.heads.pointgroup import PointGroupHead, Proposals
-from phenojax.nn.layers.blocks import Pointwise
+from phenojax.nn.heads.base import Head, HeadInputs, Losses, OrganHead, Scalar, Targets
+from phenojax.nn.heads.classes import ClassHead, PeriodHead
+from phenojax.nn.heads.edges import EdgeHead
+from phenojax.nn.heads.pointgroup import PointGroupHead
 from phenojax.nn.layers.pyramid import Level
-from phenojax.nn.layers.shape_features import local_shape
 
-PERIODS = 4
-_PERIOD_WIDTH = 48
-ORGAN_HEADS = ("edges", "pointgroup", "none")
+ORGAN_HEADS: dict[str, type[OrganHead] | None] = {
+    "edges": EdgeHead,
+    "pointgroup": PointGroupHead,
+    "none": None,
+}
 BACKBONES: dict[str, type[Backbone]] = {
     "point_unet": PointUNet,
     "pvsegnet": PVSegNet,
@@ -37,17 +39,34 @@ BACKBONES: dict[str, type[Backbone]] = {
 
 
 class Outputs(NamedTuple):
-    class_logits: Float[Array, "batch points classes"]
-    organs: OrganOutputs | Proposals | None
-    period_logits: Float[Array, "batch 4"] | None
-    summary: Float[Array, "batch wide"]  # of the whole cloud
+    """Each head's, or None where the network lacks that head."""
+
+    classes: Float[Array, "batch points classes"]
+    organs: Any
+    period: Float[Array, "batch 4"] | None
+    embedding: Float[Array, "batch wide"]  # of the whole cloud
 
 
 class Segmenter(nn.Module):
     backbone: Backbone
-    has_instances: Sequence[bool]  # for each output class
+    has_instances: tuple[bool, ...]  # for each output class
     organ_head: str = "edges"
     period_head: bool = False
+
+    @nn.nowrap
+    def heads(self) -> dict[str, Head]:
+        """By their fields of `Outputs`, in the order in which they run."""
+        heads: dict[str, Head] = {"classes": ClassHead(len(self.has_instances), name="classes")}
+        if organs := self.organs():
+            heads["organs"] = organs
+        if self.period_head:
+            heads["period"] = PeriodHead(self.backbone.counts_organs, name="period_head")
+        return heads
+
+    @nn.nowrap
+    def organs(self) -> OrganHead | None:
+        head = ORGAN_HEADS[self.organ_head]
+        return head(self.has_instances) if head and any(self.has_instances) else None
 
     @nn.compact
     def __call__(
@@ -61,36 +80,32 @@ class Segmenter(nn.Module):
         leaves it out, and searches here."""
         pyramid = pyramid or self.backbone.search(points, mask)
         features = self.backbone(points, pyramid, period)
-        class_logits = Pointwise(len(self.has_instances), name="class_head")(features.points)
-        period_logits = None
-        if self.period_head:
-            cloud = features.cloud
-            if self.backbone.counts_organs:
-                cloud = jnp.concatenate([cloud, _log_counts(class_logits, mask)], -1)
-                cloud = nn.relu(Pointwise(_PERIOD_WIDTH, name="period_hidden")(cloud))
-            period_logits = Pointwise(PERIODS, name="period")(cloud)[:, 0]
-        outputs = Outputs(class_logits, None, period_logits, features.cloud[:, 0])
-        if self.organ_head == "none" or not any(self.has_instances):
-            return outputs
-
         neighbours = pyramid[0].neighbours[..., :NEIGHBOURS]
-        shape = local_shape(points, mask, neighbours)
-        if self.organ_head == "edges":
-            organs = OrganHead(name="organs")(features.points, points, shape, neighbours)
-            return outputs._replace(organs=organs)
-        classes = class_logits.argmax(-1)
-        classes = jnp.where(mask & jnp.array(self.has_instances)[classes], classes, -1)
-        head = PointGroupHead(name="proposals")
-        proposals = head(features.points, points, mask, shape.spacing, classes)
-        return outputs._replace(organs=proposals)
+        outputs: dict[str, Any] = dict.fromkeys(Outputs._fields)
+        for field, head in self.heads().items():
+            outputs[field] = head(
+                HeadInputs(features, points, mask, neighbours, outputs["classes"])
+            )
+        return Outputs(**outputs)._replace(embedding=features.cloud[:, 0])
 
+    @nn.nowrap
+    def loss(self, outputs: Outputs, targets: Targets) -> tuple[Scalar, Losses]:
+        """The weighted sum of every head's terms, and those terms."""
+        terms: Losses = {}
+        weights: dict[str, float] = {}
+        for field, head in self.heads().items():
+            terms |= head.losses(getattr(outputs, field), targets)
+            weights |= head.loss_weights
+        return jnp.array(
+            [weights.get(name, 1.0) * term for name, term in terms.items()]
+        ).sum(), terms
 
-def _log_counts(
-    class_logits: Float[Array, "batch points classes"], mask: Bool[Array, "batch points"]
-) -> Float[Array, "batch 1 2*classes"]:
-    """How many points of each class there are, and how many sure ones."""
-    chances = nn.softmax(class_logits) * mask[..., None]
-    return jnp.log(jnp.concatenate([chances, chances**4], -1).sum(1, keepdims=True) + 0.1)
+    @nn.nowrap
+    def activate(self, outputs: Outputs) -> Outputs:
+        heads = self.heads().items()
+        return outputs._replace(
+            **{key: head.activate(getattr(outputs, key)) for key, head in heads}
+        )
 
 
 def backbone_defaults(name: str) -> dict[str, Any]:

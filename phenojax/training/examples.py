@@ -15,17 +15,22 @@ from phenojax.geometry.sampling import Sampling
 from phenojax.inference.inputs import Inputs, network_inputs, padded, period_code
 from phenojax.io import ClassTable
 from phenojax.nn import PERIODS, Segmenter
+from phenojax.nn.heads.base import MAX_ORGANS, Targets
 from phenojax.ops import AnyArray
-
-MAX_ORGANS = 1024  # in one example; any beyond it are left without an organ label
 
 
 class Example(NamedTuple):
+    """The network's inputs, and the labels that `Targets` describes."""
+
     inputs: Inputs
-    allowed: Bool[AnyArray, "batch points classes"]  # the outputs that agree with the label
-    organ: Int[AnyArray, "batch points"]  # from 1; 0 is none, or not known
-    period: Int[AnyArray, " batch"]  # 0 is not known
-    unmarked: Bool[AnyArray, "batch classes"]  # outputs that the labels say nothing about
+    allowed: Bool[AnyArray, "batch points classes"]
+    organ: Int[AnyArray, "batch points"]
+    period: Int[AnyArray, " batch"]
+    unmarked: Bool[AnyArray, "batch classes"]
+
+    def targets(self, progress: float) -> Targets:
+        labels = self.allowed, self.organ, self.period, self.unmarked
+        return Targets(self.inputs.points, *labels, progress)
 
 
 class Teaching(NamedTuple):

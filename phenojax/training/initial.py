@@ -9,8 +9,7 @@ from ml_collections import ConfigDict
 
 from phenojax.datasets.label_space import SeenLabel
 from phenojax.inference import Card, Model
-
-_CLASS_HEAD = "class_head"
+from phenojax.nn.heads.classes import CLASS_LAYER
 
 
 def inheriting(config: ConfigDict, card: Card) -> ConfigDict:
@@ -39,7 +38,7 @@ def carried_weights(fresh: Any, card: Card, earlier: Model) -> Any:
     given, weights = flatten_dict(earlier.weights), flatten_dict(fresh)
     for path in weights.keys() & given.keys():
         old, new = np.array(given[path]), np.array(weights[path])
-        if _CLASS_HEAD in path:
+        if CLASS_LAYER in path:
             for column, output in enumerate(card.classes):
                 same = [bool(set(output.names) & set(c.names)) for c in earlier.card.classes]
                 if any(same):

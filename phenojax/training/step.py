@@ -7,16 +7,16 @@ import jax
 import jax.numpy as jnp
 import optax
 from jax.sharding import Mesh, PartitionSpec
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Int
 
 from phenojax import ops
 from phenojax.core.errors import InputError
 from phenojax.inference.inputs import Inputs
 from phenojax.nn import Segmenter
+from phenojax.nn.heads.base import Losses
 from phenojax.nn.segmenter import Outputs
 from phenojax.training.devices import BATCH_AXIS
 from phenojax.training.examples import Example
-from phenojax.training.losses import total_loss
 
 _NARROWEST_MATRIX = 24  # narrower ones are heads and position codes, which Adam suits better
 _LONGEST_AVERAGE = 0.995
@@ -30,7 +30,6 @@ class TrainState(NamedTuple):
     optimizer: optax.OptState
 
 
-Losses = dict[str, Float[Array, ""]]
 Step = Callable[[TrainState, Example, float, float], tuple[TrainState, Losses]]
 
 
@@ -103,7 +102,7 @@ def make_step(
         def loss(params: Any) -> tuple[Array, tuple[Losses, Any]]:
             weights = state.weights | {"params": params}
             outputs, statistics = forward(weights, batch.inputs, state.step)
-            total, terms = total_loss(outputs, batch, share)
+            total, terms = network.loss(outputs, batch.targets(share))
             return total, ({"loss": total} | terms, statistics)
 
         params = state.weights["params"]

@@ -10,9 +10,9 @@ import phenojax
 from phenojax import ops
 from phenojax.inference.inputs import network_inputs
 from phenojax.nn import Segmenter, build_backbone
+from phenojax.nn.heads.classes import class_losses
 from phenojax.ops.precision import has_bfloat16
 from phenojax.simulation import simulate_plant
-from phenojax.training.losses import class_losses
 from phenojax.training.step import initial_state
 from toy_plants import toy_plant
 
@@ -66,7 +66,7 @@ def test_a_gradient_keeps_its_direction(monkeypatch, architecture):
     def loss(params):
         outputs, _ = network.apply(weights | {"params": params}, *inputs, mutable=["batch_stats"])
         allowed = plant.classes[None, :, None] == np.array([0, 1, 4])
-        return sum(class_losses(outputs.class_logits, allowed).values())
+        return sum(class_losses(outputs.classes, allowed).values())
 
     def loss_and_gradient():
         value, gradient = ops.tuned_jit(jax.value_and_grad(loss))(weights["params"])

@@ -56,14 +56,14 @@ def test_outputs_ignore_padding_place_unit_and_batch_mates(toy_model):
     inputs = network_inputs(SAMPLE, 512, toy_model.network)
     points = np.where(inputs.mask[..., None], inputs.points * 50 + 30, -999).astype(np.float32)
     both = jax.tree.map(lambda *x: np.concatenate(x), inputs, inputs._replace(points=points))
-    logits = np.asarray(apply(both).class_logits)[:, :400]
+    logits = np.asarray(apply(both).classes)[:, :400]
     np.testing.assert_allclose(logits[0], logits[1], atol=0.05)
 
 
 def test_search_inside_the_call_gives_the_same_outputs(toy_model):
     apply = jax.jit(lambda inputs: toy_model.network.apply(toy_model.weights, *inputs))
     inputs = network_inputs(SAMPLE, 512, toy_model.network)
-    ahead, inside = (apply(each).class_logits for each in (inputs, inputs._replace(pyramid=None)))
+    ahead, inside = (apply(each).classes for each in (inputs, inputs._replace(pyramid=None)))
     np.testing.assert_allclose(ahead, inside, atol=1e-3)
 
 

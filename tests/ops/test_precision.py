@@ -106,7 +106,7 @@ def test_no_product_of_a_network_is_left_to_the_devices_default(bfloat16, name):
     weights = jax.eval_shape(network.init, jax.random.key(0), *inputs)
 
     def loss(weights):
-        return network.apply(weights, *inputs, mutable=["batch_stats"])[0].class_logits.sum()
+        return network.apply(weights, *inputs, mutable=["batch_stats"])[0].classes.sum()
 
     kinds = {("bf16" in line, "HIGHEST" in line) for line in products(jax.grad(loss), weights)}
     assert (True, False) in kinds and (False, False) not in kinds

@@ -1,15 +1,22 @@
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from phenojax.datasets.records import Record
-from phenojax.nn.heads.edges import OrganOutputs
-from phenojax.nn.heads.pointgroup import Proposals
-from phenojax.training.losses import class_losses, organ_losses, proposal_losses
+from phenojax.nn.heads.base import Targets
+from phenojax.nn.heads.classes import class_losses
+from phenojax.nn.heads.edges import EdgeHead, EdgeOutputs
+from phenojax.nn.heads.pointgroup import PointGroupHead, Proposals
 from phenojax.training.schedule import Progress
 from phenojax.training.teacher import split_by_teacher
 from toy_plants import toy_plant
+
+
+def organ_losses(head, outputs, points, organ, progress=1.0):
+    return head((True,)).losses(outputs, Targets(points, None, organ, None, None, progress))
 
 
 def test_a_merged_label_sums_probabilities_and_a_missing_one_teaches_nothing():
@@ -25,7 +32,7 @@ def test_a_merged_label_sums_probabilities_and_a_missing_one_teaches_nothing():
 def test_right_organ_outputs_cost_nothing_and_wrong_ones_do():
     points = jnp.array([[[0.0, 0, 0], [4, 0, 0], [10, 0, 0], [16, 0, 0], [99, 9, 9]]])
     organ = jnp.array([[1, 1, 2, 2, 0]])
-    right = OrganOutputs(
+    right = EdgeOutputs(
         centre=jnp.array([[2.0, 2, 13, 13, 0]])[..., None] * jnp.array([1, 0, 0]),
         log_radius=jnp.log(jnp.array([[2.0, 2, 3, 3, 1]])),
         embedding=jnp.array([[0.0, 0, 5, 5, 1]])[..., None],
@@ -33,7 +40,7 @@ def test_right_organ_outputs_cost_nothing_and_wrong_ones_do():
         same_organ_logits=jnp.tile(jnp.array([20.0, -20]), (1, 5, 1)),
         spacing=jnp.ones(1),
     )
-    losses = jax.jit(organ_losses)
+    losses = jax.jit(partial(organ_losses, EdgeHead))
     assert max(losses(right, points, organ).values()) < 0.002
     wrong = right._replace(centre=points, embedding=0 * right.embedding)
     assert losses(wrong, points, organ)["offset"] == pytest.approx(1, abs=1e-3)
@@ -47,14 +54,16 @@ def test_a_proposals_score_is_taught_its_best_overlap():
     centre = np.repeat(points.reshape(1, 2, 2, 3).mean(2), 2, axis=1)
     members = np.array([[[1, 1, 1, 1], [1, 1, 2, 2]]])  # IoU 0.5 for the first, 1 for the others
 
-    def losses(logits):
-        return proposal_losses(Proposals(centre, np.ones(1), members, logits), points, organ)
+    def losses(logits, progress=1.0):
+        outputs = Proposals(centre, np.ones(1), members, logits)
+        return organ_losses(PointGroupHead, outputs, points, organ, progress)
 
     best = jnp.array([[[9.0, 0, 9], [9, 20, 20]]])  # slot 0 and empty slots are not rated
     assert max(jax.jit(losses)(best)[name] for name in ("shift", "direction")) < 1e-4
     gradient = jax.jit(jax.grad(lambda logits: losses(logits)["score"]))
     np.testing.assert_allclose(gradient(best), 0, atol=1e-6)
     assert gradient(best - 25)[0, 1, 1] < 0
+    assert jax.jit(losses)(best - 25, 0.1)["score"] == 0  # early proposals teach nothing
 
 
 @pytest.mark.parametrize(("step_seconds", "steps"), [(0.01, 1000), (0.2, 300)])

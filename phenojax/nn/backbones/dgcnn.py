@@ -65,15 +65,15 @@ class DGCNN(PaperBackbone):
         period: Float[Array, "batch 4"],
     ) -> Features:
         mask, neighbours = pyramid[0].mask, pyramid[0].neighbours
-        x, stages = self.inputs(points, pyramid[0]), []
-        for stage, widths in enumerate([(64, 64), (64, 64), (64,)]):
-            if stage:
+        x, blocks = self.inputs(points, pyramid[0]), []
+        for depth, widths in enumerate([(64, 64), (64, 64), (64,)]):
+            if depth:
                 neighbours = ops.feature_knn(x, mask, self.neighbours)
-            x = EdgeConv(self.wide(*widths), name=f"edge_conv_{stage}")(x, neighbours, mask)
-            if self.residual and stage < 2:
-                x = ResidualBlock(name=f"residual_{stage}")(x, mask)
-            stages.append(x)
-        x = jnp.concatenate(stages, -1)
+            x = EdgeConv(self.wide(*widths), name=f"edge_conv_{depth}")(x, neighbours, mask)
+            if self.residual and depth < 2:
+                x = ResidualBlock(name=f"residual_{depth}")(x, mask)
+            blocks.append(x)
+        x = jnp.concatenate(blocks, -1)
         pooled, fused, last, slot = self.wide(1024, 512, 256, 16)
         cloud = GlobalPool(pooled, leaky, name="global_pool")(x, mask)
         # It starts at zero and stays there unless the data has periods, so none is ever needed.

@@ -1,7 +1,7 @@
 """PointNet and PointNet++, the papers' baselines and the period classifier."""
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -9,23 +9,19 @@ from jaxtyping import Array, Bool, Float
 
 from phenojax import ops
 from phenojax.nn.backbones.base import NEIGHBOURS, UNIT_SPHERE, Features, PaperBackbone
-from phenojax.nn.layers.batch_norm import SharedMLP, batch_norm
-from phenojax.nn.layers.blocks import Pointwise, PositionCode, normalize
-from phenojax.nn.layers.pooling import EdgeMLP, FuseGlobal, GlobalPool
+from phenojax.nn.layers.batch_norm import SharedMLP
+from phenojax.nn.layers.blocks import Pointwise, normalize
+from phenojax.nn.layers.pooling import FuseGlobal, GlobalPool
 from phenojax.nn.layers.pyramid import Level
+from phenojax.nn.layers.set_abstraction import (
+    Abstraction,
+    Ball,
+    ball_pyramid,
+    feature_propagation,
+    set_abstraction,
+)
 from phenojax.nn.layers.shape_features import local_shape
 from phenojax.ops import AnyArray
-
-
-class Scale(NamedTuple):
-    radius: float
-    neighbours: int
-    widths: tuple[int, ...]
-
-
-class Stage(NamedTuple):
-    centres: int
-    scales: tuple[Scale, ...]
 
 
 class PointNet(PaperBackbone):
@@ -53,11 +49,11 @@ class PointNet2(PaperBackbone):
 
     detail: bool = False
 
-    stages: ClassVar[tuple[Stage, ...]] = (
-        Stage(1024, (Scale(0.1, 32, (32, 32, 64)),)),
-        Stage(256, (Scale(0.2, 32, (64, 64, 128)),)),
-        Stage(64, (Scale(0.4, 32, (128, 128, 256)),)),
-        Stage(16, (Scale(0.8, 32, (256, 256, 512)),)),
+    abstractions: ClassVar[tuple[Abstraction, ...]] = (
+        Abstraction(1024, (Ball(0.1, 32, (32, 32, 64)),)),
+        Abstraction(256, (Ball(0.2, 32, (64, 64, 128)),)),
+        Abstraction(64, (Ball(0.4, 32, (128, 128, 256)),)),
+        Abstraction(16, (Ball(0.8, 32, (256, 256, 512)),)),
     )
     decoder: ClassVar[tuple[tuple[int, ...], ...]] = (
         (128, 128, 128),
@@ -65,7 +61,7 @@ class PointNet2(PaperBackbone):
         (256, 256),
         (256, 256),
     )
-    global_stage: ClassVar[bool] = False
+    global_pooling: ClassVar[bool] = False
 
     @nn.nowrap
     def searched_neighbours(self) -> int:
@@ -75,25 +71,8 @@ class PointNet2(PaperBackbone):
     def search(
         self, points: Float[AnyArray, "batch points 3"], mask: Bool[AnyArray, "batch points"]
     ) -> tuple[Level, ...]:
-        xp, k = points.__array_namespace__(), self.searched_neighbours()
-        levels = [Level(mask, ops.knn(points, mask, points, k))]
-        picks = ops.farthest_points(points, mask, min(self.stages[0].centres, points.shape[1]))
-        for stage in self.stages:
-            picks, finer = picks[:, : stage.centres], levels[-1].mask
-            coarse = xp.take_along_axis(points, picks[..., None], axis=1)
-            valid = xp.arange(picks.shape[1]) < finer.sum(1, keepdims=True)
-            balls = [
-                ops.ball_query(points, finer, picks, scale.radius / UNIT_SPHERE, scale.neighbours)
-                for scale in stage.scales
-            ]
-            neighbours, parents = (
-                ops.knn(coarse, valid, coarse, k),
-                ops.knn(coarse, valid, points, 3),
-            )
-            levels.append(Level(valid, neighbours, xp.concat(balls, axis=-1), parents))
-            # A prefix of a farthest-point order is one too, so one sampling serves all stages.
-            points, picks = coarse, xp.broadcast_to(xp.arange(picks.shape[1]), picks.shape)
-        return tuple(levels)
+        k = self.searched_neighbours()
+        return ball_pyramid(points, mask, self.abstractions, k, UNIT_SPHERE)
 
     @nn.compact
     def __call__(
@@ -106,7 +85,7 @@ class PointNet2(PaperBackbone):
         for level in pyramid[1:]:
             places.append(ops.gather(places[-1], level.children[..., 0]))
         x, skips = self.inputs(points, pyramid[0]), []
-        for depth in range(len(self.stages)):
+        for depth, abstraction in enumerate(self.abstractions):
             place, level = places[depth], pyramid[depth]
             if self.detail:
                 shape = local_shape(place, level.mask, level.neighbours[..., :NEIGHBOURS])
@@ -115,37 +94,17 @@ class PointNet2(PaperBackbone):
             skips.append(
                 jnp.concatenate([x, encoded], -1) if self.detail and encoded is not x else x
             )
-            x = self.abstract(encoded, place, pyramid[depth + 1], depth)
+            balls = [ball._replace(widths=self.wide(*ball.widths)) for ball in abstraction.balls]
+            x = set_abstraction(encoded, place, pyramid[depth + 1], balls, f"down_{depth}")
 
         mask = pyramid[-1].mask
-        if self.global_stage:
+        if self.global_pooling:
             placed = jnp.concatenate([x, places[-1]], -1)
             placed = SharedMLP(self.wide(256, 512), name="global_mlp")(placed, mask)
             cloud = GlobalPool(self.wide(1024)[0], name="global_pool")(placed, mask)
         else:
             cloud = ops.masked_mean(x, mask)
         return self.decode(x, cloud, skips, places, pyramid)
-
-    def abstract(
-        self,
-        x: Float[Array, "batch points channels"],
-        place: Float[Array, "batch points 3"],
-        coarse: Level,
-        depth: int,
-    ) -> Float[Array, "batch centres features"]:
-        """Set abstraction: a small PointNet on each ball."""
-        pooled, start = [], 0
-        for number, scale in enumerate(self.stages[depth].scales):
-            name = f"down_{depth}_ball_{number}"
-            first, *later = self.wide(*scale.widths)
-            ball = coarse.children[..., start : start + scale.neighbours]
-            start += scale.neighbours
-            code = PositionCode(first, name=f"{name}_position")(place * (3 / scale.radius))
-            source = Pointwise(first, use_bias=False, name=f"{name}_input")(x) + code
-            query = -ops.gather(code, ball[..., 0])
-            edges = EdgeMLP(tuple(later), name=f"{name}_edges")
-            pooled.append(edges(source, query, ball, coarse.mask))
-        return jnp.concatenate(pooled, -1)
 
     def decode(
         self,
@@ -155,10 +114,10 @@ class PointNet2(PaperBackbone):
         places: Sequence[Array],
         pyramid: Sequence[Level],
     ) -> Features:
-        if self.global_stage:
+        if self.global_pooling:
             x = FuseGlobal(self.wide(256)[0], name="fuse")(x, cloud, pyramid[-1].mask)
             x = SharedMLP(self.wide(256), name="fuse_mlp")(x, pyramid[-1].mask)
-        for depth in reversed(range(len(self.stages))):
+        for depth in reversed(range(len(self.abstractions))):
             x = self.propagate(x, skips[depth], places, pyramid, depth)
         x = SharedMLP(self.wide(128), name="output")(x, pyramid[0].mask)
         return Features(x if self.detail else self.dropout(x, 0.5), cloud)
@@ -166,21 +125,13 @@ class PointNet2(PaperBackbone):
     def propagate(
         self, x: Array, skip: Array, places: Sequence[Array], pyramid: Sequence[Level], depth: int
     ) -> Array:
-        """Feature propagation: interpolation from three coarser points, a skip, an MLP."""
-        first, *later = self.wide(*self.decoder[depth])
         level, parents = pyramid[depth], pyramid[depth + 1].parents
-        offsets = ops.gather(places[depth + 1], parents) - places[depth][:, :, None]
-        weights = 1 / jnp.maximum(jnp.square(offsets).sum(-1, keepdims=True), 1e-10)
-        weights /= weights.sum(2, keepdims=True)
-        x = Pointwise(first, use_bias=False, name=f"up_{depth}_input")(x)
-        x = (ops.gather(x, parents) * weights).sum(2)
-        if self.detail:
-            reach = ops.masked_mean(jnp.linalg.norm(offsets[:, :, :1], axis=-1), level.mask)
-            code = PositionCode(first, name=f"up_{depth}_position")
-            x += code((offsets * weights).sum(2) / (reach + 1e-6))
-        x += Pointwise(first, use_bias=False, name=f"up_{depth}_skip")(skip)
-        x = nn.relu(batch_norm(x, level.mask, f"up_{depth}_norm"))
-        x = SharedMLP(tuple(later), name=f"up_{depth}_mlp")(x, level.mask)
+        x = feature_propagation(
+            *(x, places[depth + 1], skip, places[depth], parents, level.mask),
+            widths=self.wide(*self.decoder[depth]),
+            name=f"up_{depth}",
+            with_offsets=self.detail,
+        )
         return self.after_propagation(x, places[depth], level, depth)
 
     def before_abstraction(self, x: Array, place: Array, level: Level, depth: int) -> Array:
@@ -191,43 +142,43 @@ class PointNet2(PaperBackbone):
 
 
 class PointNet2SSG(PointNet2):
-    """The part segmentation layout, with one ball size at each stage."""
+    """The part segmentation layout, with one ball size at each level."""
 
-    stages = (
-        Stage(512, (Scale(0.2, 64, (64, 64, 128)),)),
-        Stage(128, (Scale(0.4, 64, (128, 128, 256)),)),
+    abstractions = (
+        Abstraction(512, (Ball(0.2, 64, (64, 64, 128)),)),
+        Abstraction(128, (Ball(0.4, 64, (128, 128, 256)),)),
     )
     decoder = ((128, 128, 128), (256, 128))
-    global_stage = True
+    global_pooling = True
 
 
 class PointNet2MSG(PointNet2):
-    """The part segmentation layout, with several ball sizes at each stage."""
+    """The part segmentation layout, with several ball sizes at each level."""
 
-    stages = (
-        Stage(
+    abstractions = (
+        Abstraction(
             512,
             (
-                Scale(0.1, 32, (32, 32, 64)),
-                Scale(0.2, 64, (64, 64, 128)),
-                Scale(0.4, 128, (64, 96, 128)),
+                Ball(0.1, 32, (32, 32, 64)),
+                Ball(0.2, 64, (64, 64, 128)),
+                Ball(0.4, 128, (64, 96, 128)),
             ),
         ),
-        Stage(128, (Scale(0.4, 64, (128, 128, 256)), Scale(0.8, 128, (128, 196, 256)))),
+        Abstraction(128, (Ball(0.4, 64, (128, 128, 256)), Ball(0.8, 128, (128, 196, 256)))),
     )
     decoder = ((128, 128), (256, 128))
-    global_stage = True
+    global_pooling = True
 
 
 class PointNet2Classifier(PointNet2):
     """The classification layout. Its points only carry their first ball's features, so that organ
     labels can show it what a bud or a boll looks like."""
 
-    stages = (
-        Stage(512, (Scale(0.2, 32, (64, 64, 128)),)),
-        Stage(128, (Scale(0.4, 64, (128, 128, 256)),)),
+    abstractions = (
+        Abstraction(512, (Ball(0.2, 32, (64, 64, 128)),)),
+        Abstraction(128, (Ball(0.4, 64, (128, 128, 256)),)),
     )
-    global_stage = True
+    global_pooling = True
 
     def decode(
         self,
@@ -245,17 +196,17 @@ class PointNet2Classifier(PointNet2):
 
 
 class PointNet2Counter(PointNet2):
-    """A classifier with balls as small as a bud. It labels the first stage's centres, and tells
+    """A classifier with balls as small as a bud. It labels the first level's centres, and tells
     the period from how much of each organ they show."""
 
     detail: bool = True
 
     counts_organs = True
-    stages = (
-        Stage(2048, (Scale(0.045, 12, (32, 48)),)),
-        Stage(512, (Scale(0.09, 16, (48, 80)),)),
-        Stage(128, (Scale(0.18, 16, (80, 128)),)),
-        Stage(32, (Scale(0.45, 16, (96, 128)),)),
+    abstractions = (
+        Abstraction(2048, (Ball(0.045, 12, (32, 48)),)),
+        Abstraction(512, (Ball(0.09, 16, (48, 80)),)),
+        Abstraction(128, (Ball(0.18, 16, (80, 128)),)),
+        Abstraction(32, (Ball(0.45, 16, (96, 128)),)),
     )
     decoder = ((), (64, 64, 48), (96, 96), (128,))
 
@@ -267,6 +218,6 @@ class PointNet2Counter(PointNet2):
         places: Sequence[Array],
         pyramid: Sequence[Level],
     ) -> Features:
-        for depth in reversed(range(1, len(self.stages))):
+        for depth in reversed(range(1, len(self.abstractions))):
             x = self.propagate(x, skips[depth], places, pyramid, depth)
         return Features(ops.gather(x, pyramid[1].parents[..., 0]), cloud)

@@ -6,10 +6,11 @@ from jaxtyping import Array, Bool, Float, Int
 
 from phenojax import ops
 from phenojax.nn.backbones.base import NEIGHBOURS
-from phenojax.nn.backbones.pointnet import PointNet2, Scale, Stage
+from phenojax.nn.backbones.pointnet import PointNet2
 from phenojax.nn.layers.batch_norm import SharedMLP, batch_norm
 from phenojax.nn.layers.blocks import Pointwise
 from phenojax.nn.layers.pyramid import Level
+from phenojax.nn.layers.set_abstraction import Abstraction, Ball
 
 # By depth: width, count and resolution of the PVConv blocks; radius and width of the encoding.
 _VOXELS_DOWN = ((32, 2, 32), (64, 3, 16), (128, 3, 8), (0, 0, 8))
@@ -101,11 +102,11 @@ class PVSegNet(PointNet2):
     pvconv: bool = True
     orientation: bool = True
 
-    stages = (
-        Stage(1024, (Scale(0.1, 32, (32, 64)),)),
-        Stage(256, (Scale(0.2, 32, (64, 128)),)),
-        Stage(64, (Scale(0.4, 32, (128, 256)),)),
-        Stage(16, (Scale(0.8, 32, (256, 256, 512)),)),
+    abstractions = (
+        Abstraction(1024, (Ball(0.1, 32, (32, 64)),)),
+        Abstraction(256, (Ball(0.2, 32, (64, 128)),)),
+        Abstraction(64, (Ball(0.4, 32, (128, 256)),)),
+        Abstraction(16, (Ball(0.8, 32, (256, 256, 512)),)),
     )
     decoder = ((128, 128, 64), (256, 128), (256, 256), (256, 256))
 

@@ -1,1 +1,1 @@
-"""From those features to organs."""
+"""From a backbone's features to answers. Each head owns its layers, its loss and its decoding."""
