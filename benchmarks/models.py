@@ -22,8 +22,7 @@ from phenojax.allocator import keep_freed_memory
 from phenojax.core.classes import STANDARD_CLASSES
 from phenojax.core.labels import Labels
 from phenojax.export.tables import Results
-from phenojax.inference.bundled import BUNDLED
-from phenojax.inference.card import read_card
+from phenojax.inference.card import BUNDLED, read_card
 from phenojax.metrics.labels import LabelScores, format_scores
 
 REAL = {"cotton": "cotton-bolls", "soybean": "soybean-season", "seedling": "seedlings"}

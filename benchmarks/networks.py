@@ -41,7 +41,7 @@ def time_ours(name: str, points: np.ndarray, classes: np.ndarray, repeats: int) 
 
     from phenojax import ops
     from phenojax.allocator import keep_freed_memory
-    from phenojax.inference.inputs import Inputs, joined, network_inputs
+    from phenojax.inference.inputs import NetworkInputs, joined, network_inputs
     from phenojax.nn import Segmenter, build_backbone
     from phenojax.training.examples import Example
     from phenojax.training.step import initial_state, make_optimizer, make_step
@@ -49,7 +49,7 @@ def time_ours(name: str, points: np.ndarray, classes: np.ndarray, repeats: int) 
     keep_freed_memory()
     network = Segmenter(build_backbone({"name": name}), (False,) * CLASSES)
 
-    def inputs(count: int) -> Inputs:
+    def inputs(count: int) -> NetworkInputs:
         return joined([network_inputs(cloud, len(cloud), network) for cloud in points[:count]])
 
     optimizer = make_optimizer("adamw", 0.01)

@@ -10,8 +10,8 @@ from networks import median_ms
 
 from phenojax import load_model, ops
 from phenojax.geometry.sampling import in_plant_radii
+from phenojax.inference.ensemble import compiled_forward
 from phenojax.inference.inputs import joined, network_inputs
-from phenojax.inference.votes import compiled_forward
 from phenojax.simulation import simulate_plant
 
 

@@ -1,9 +1,6 @@
 """The default network on cotton: simulated plants, or the labelled folder given.
 
-    python launch.py --config=configs/cotton.py [--config.data.path=DIR]
-
-On two cores, simulated plants take 9 minutes and score mIoU 81. Real `cotton-bolls` takes 8
-minutes and scores 95.5.
+python launch.py --config=configs/cotton.py [--config.data.path=DIR]
 """
 
 from ml_collections import ConfigDict

@@ -1,8 +1,6 @@
 """The cotton paper's PointNet++ classifier of growth periods. It measures nothing else.
 
-    python launch.py --config=configs/cotton_period.py
-
-It takes 18 minutes on two cores, and is right on 97.5% of simulated plants.
+python launch.py --config=configs/cotton_period.py
 """
 
 from ml_collections import ConfigDict

@@ -1,8 +1,6 @@
 """The cotton paper's pipeline: a period classifier, ResDGCNN, and improved region growing.
 
-    python launch.py --config=configs/cotton_resdgcnn.py [--config.data.path=DIR]
-
-After the classifier, real `cotton-bolls` takes 8 minutes on two cores, and scores mIoU 91.6.
+python launch.py --config=configs/cotton_resdgcnn.py [--config.data.path=DIR]
 """
 
 from ml_collections import ConfigDict

@@ -2,8 +2,7 @@
 
     python launch.py --config=configs/cotton_sim.py
 
-Its score on real scans is the measure of the simulator's realism. It takes 9 minutes on two
-cores, and scores mIoU 93.4 on real `cotton-bolls`.
+Its score on real scans is the measure of the simulator's realism.
 """
 
 from ml_collections import ConfigDict

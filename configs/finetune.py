@@ -1,8 +1,6 @@
 """Adapts a trained model to your own labelled or corrected plants.
 
-    python launch.py --config=configs/finetune.py --config.init=MODEL --config.data.path=DIR
-
-`cotton` on ten real tomato scans takes 2 minutes on two cores, and mIoU rises from 86 to 94.
+python launch.py --config=configs/finetune.py --config.init=MODEL --config.data.path=DIR
 """
 
 from ml_collections import ConfigDict

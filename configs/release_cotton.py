@@ -1,8 +1,6 @@
 """The bundled `cotton` model: `cotton_sim`, trained on with real and more simulated plants.
 
-    python launch.py --config=configs/release_cotton.py
-
-It takes 16 minutes on two cores after that, and scores mIoU 95.2 on real `cotton-bolls`.
+python launch.py --config=configs/release_cotton.py
 """
 
 from ml_collections import ConfigDict

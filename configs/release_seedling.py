@@ -1,8 +1,6 @@
 """The bundled `seedling` model: `seedling_mixed`, trained on for longer in larger batches.
 
-    python launch.py --config=configs/release_seedling.py
-
-It takes 25 minutes on two cores after that, and scores mIoU 95.3 on real `seedlings`.
+python launch.py --config=configs/release_seedling.py
 """
 
 from ml_collections import ConfigDict

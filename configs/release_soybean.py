@@ -1,9 +1,6 @@
 """The bundled `soybean` model: `soybean_mixed`, trained on with a teacher for real plants' pods.
 
-    python launch.py --config=configs/release_soybean.py
-
-It takes 19 minutes on two cores after that and `soybean_close_ups`, and scores mIoU 92.6 on real
-`soybean-season`.
+python launch.py --config=configs/release_soybean.py
 """
 
 from ml_collections import ConfigDict

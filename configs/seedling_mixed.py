@@ -1,8 +1,6 @@
-"""The first stage of `release_seedling`: `soybean_sim`, trained on with real young plants.
+"""The first step of `release_seedling`: `soybean_sim`, trained on with real young plants.
 
-    python launch.py --config=configs/seedling_mixed.py
-
-It takes 16 minutes on two cores after that, and scores mIoU 94.9 on real `seedlings`.
+python launch.py --config=configs/seedling_mixed.py
 """
 
 from ml_collections import ConfigDict

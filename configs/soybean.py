@@ -1,9 +1,6 @@
 """The default network on soybean: simulated plants, or the labelled folder given.
 
-    python launch.py --config=configs/soybean.py [--config.data.path=DIR]
-
-On two cores, simulated plants take 10 minutes and score mIoU 86. Real `soybean-season` scores
-mIoU 92.2 and leaf mCov 85.9.
+python launch.py --config=configs/soybean.py [--config.data.path=DIR]
 """
 
 from ml_collections import ConfigDict

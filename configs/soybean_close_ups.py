@@ -1,8 +1,6 @@
 """A small network that outlines one pod in a close-up. A soybean model takes it as `pod_model`.
 
-    python launch.py --config=configs/soybean_close_ups.py
-
-It takes 15 minutes on two cores, and its pod scores IoU 99.2 in close-ups of simulated plants.
+python launch.py --config=configs/soybean_close_ups.py
 """
 
 from ml_collections import ConfigDict

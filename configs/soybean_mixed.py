@@ -1,8 +1,8 @@
-"""The first stage of `release_soybean`: `soybean_sim`, trained on with real plants mixed in.
+"""The first step of `release_soybean`: `soybean_sim`, trained on with real plants mixed in.
 
     python launch.py --config=configs/soybean_mixed.py
 
-It takes 21 minutes on two cores after that. It finds no pods on real leafy plants.
+It finds no pods on real leafy plants.
 """
 
 from ml_collections import ConfigDict

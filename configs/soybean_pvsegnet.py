@@ -1,9 +1,6 @@
 """The soybean paper's pipeline: PVSegNet with a PointGroup head, on mature plants.
 
-    python launch.py --config=configs/soybean_pvsegnet.py
-
-It takes 50 minutes on two cores. Simulated plants score IoU 95 for stems and 97 for pods, and pod
-AP50 91.
+python launch.py --config=configs/soybean_pvsegnet.py
 """
 
 from ml_collections import ConfigDict

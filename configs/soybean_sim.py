@@ -2,8 +2,7 @@
 
     python launch.py --config=configs/soybean_sim.py
 
-Its score on real scans is the measure of the simulator's realism. It takes 10 minutes on two
-cores, and scores mIoU 89.3 on real `soybean-season`.
+Its score on real scans is the measure of the simulator's realism.
 """
 
 from ml_collections import ConfigDict

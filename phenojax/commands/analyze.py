@@ -15,8 +15,7 @@ from phenojax.core.crops import crop_named
 from phenojax.core.errors import InputError
 from phenojax.export.tables import Results
 from phenojax.grouping.choices import check_grouping
-from phenojax.inference.bundled import BUNDLED
-from phenojax.inference.card import read_card
+from phenojax.inference.card import BUNDLED, read_card
 from phenojax.pipeline.labelling import ModelLabels, predicted_classes, remember
 
 if TYPE_CHECKING:

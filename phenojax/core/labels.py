@@ -12,4 +12,4 @@ class Labels(NamedTuple):
     scores: Float[np.ndarray, " instances"] | None = None  # how sure each instance is, 0 to 1
     period: int | None = None  # cotton's growth period, 1 to 4
     confidence: Float[np.ndarray, " points"] | None = None  # the probability of each one's class
-    strangeness: float | None = None  # above 1, the scan is unlike the training plants
+    ood_score: float | None = None  # above 1, the scan is unlike the training plants

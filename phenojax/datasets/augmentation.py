@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy.spatial.transform import Rotation
 
-from phenojax.datasets.records import Record
+from phenojax.datasets.records import LabelledPlant
 from phenojax.geometry.sampling import MIN_POINTS, Sampling
 
 
@@ -28,8 +28,8 @@ class Augmentation:
 
 
 def draw_sample(
-    record: Record, sampling: Sampling, settings: Augmentation, rng: np.random.Generator
-) -> Record:
+    record: LabelledPlant, sampling: Sampling, settings: Augmentation, rng: np.random.Generator
+) -> LabelledPlant:
     """Crops and thins. These change who neighbours whom, so they come before the search."""
     if rng.random() < settings.crop_probability:
         depth = record.points @ rng.normal(size=3)

@@ -10,8 +10,8 @@ import tensorflow_datasets as tfds
 from tqdm import tqdm
 
 from phenojax.core.errors import InputError
-from phenojax.datasets.plants import Census, Plants
-from phenojax.datasets.records import Record
+from phenojax.datasets.plants import ClassCounts, Plants
+from phenojax.datasets.records import LabelledPlant
 from phenojax.datasets.sources import Source, source_of
 from phenojax.datasets.splits import SPLITS
 
@@ -51,8 +51,8 @@ class PlantsBuilder(Plants, tfds.core.ShardBasedBuilder, skip_registration=True)
         starts = np.cumsum([0, *counts]).tolist()
         return [StoredPlants(stored, *span) for span in zip(starts, counts, strict=False)]
 
-    def census(self) -> Census:
-        return self.info.metadata["census"]
+    def class_counts(self) -> ClassCounts:
+        return self.info.metadata["class_counts"]
 
     def record_digests(self) -> list[str]:
         return self.info.metadata["record_digests"]
@@ -77,7 +77,7 @@ class PlantsBuilder(Plants, tfds.core.ShardBasedBuilder, skip_registration=True)
         )
 
     def _shard_iterators_per_split(self, dl_manager: Any) -> dict[str, list[Any]]:
-        self.info.metadata.update(census=[], record_digests=[])
+        self.info.metadata.update(class_counts=[], record_digests=[])
         self.info.metadata["sources"] = [
             source.describe() | {"weight": source.weight, "classes": source.class_table}
             for source in self.sources
@@ -121,6 +121,6 @@ class StoredPlants:
     def __len__(self) -> int:
         return self.count
 
-    def __getitem__(self, index: int) -> Record:
+    def __getitem__(self, index: int) -> LabelledPlant:
         example = self.stored[self.start + range(self.count)[index]]
-        return Record(*(example[name] for name in Record._fields))
+        return LabelledPlant(*(example[name] for name in LabelledPlant._fields))

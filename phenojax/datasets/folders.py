@@ -12,7 +12,7 @@ import numpy as np
 
 from phenojax import io
 from phenojax.core.errors import InputError
-from phenojax.datasets.records import Record, make_record
+from phenojax.datasets.records import LabelledPlant, make_record
 from phenojax.datasets.splits import split_by_plant
 from phenojax.geometry.boxes import inside_box
 from phenojax.geometry.sampling import MIN_POINTS
@@ -63,7 +63,7 @@ class Folder:
     def count(self, split: str) -> int:
         return len(self._splits[split])
 
-    def records(self, split: str) -> Iterator[Record]:
+    def records(self, split: str) -> Iterator[LabelledPlant]:
         for scan in self._splits[split]:
             cloud = _as_analyzed(replace(scan, up=self._given_up(scan)), self.class_table)
             if len(cloud) < MIN_POINTS:

@@ -9,12 +9,12 @@ import numpy as np
 from phenojax import io
 from phenojax.datasets.code_digest import code_digest
 from phenojax.datasets.label_space import SeenLabel
-from phenojax.datasets.records import Record
+from phenojax.datasets.records import LabelledPlant
 from phenojax.datasets.sources import Folder, Source
 from phenojax.datasets.splits import SPLITS
 
 _FEWEST_POINTS = 5  # of a class in one plant; fewer are a slip of the mouse, and make no output
-Census = list[dict[str, Any]]  # of each source's `train` split; plain JSON
+ClassCounts = list[dict[str, Any]]  # of each source's `train` split; plain JSON
 
 
 class Plants:
@@ -34,7 +34,7 @@ class Plants:
         """Each source's records, as a sequence."""
         raise NotImplementedError
 
-    def census(self) -> Census:
+    def class_counts(self) -> ClassCounts:
         raise NotImplementedError
 
     def record_digests(self) -> list[str]:
@@ -50,24 +50,24 @@ class Plants:
         """The labels that occur in `train`."""
         return [
             SeenLabel(int(id_), source.class_table[int(id_)], has_instances, source.simulated)
-            for source, counted in zip(self.sources, self.census(), strict=True)
+            for source, counted in zip(self.sources, self.class_counts(), strict=True)
             for id_, has_instances in sorted(counted["labels"].items())
         ]
 
     def has_periods(self, source: int | None = None) -> bool:
         """Whether any plant in `train` has a growth period."""
-        each = [counted["has_periods"] for counted in self.census()]
+        each = [counted["has_periods"] for counted in self.class_counts()]
         return any(each) if source is None else each[source]
 
     def most_points(self) -> list[int]:
         """In any plant of each source's `train` split."""
-        return [counted["most_points"] for counted in self.census()]
+        return [counted["most_points"] for counted in self.class_counts()]
 
-    def counted_records(self, number: int, split: str) -> Iterator[Record]:
-        """A source's records; they enter the digests, and those of `train` the census."""
+    def counted_records(self, number: int, split: str) -> Iterator[LabelledPlant]:
+        """A source's records; they enter the digests, and those of `train` the counts."""
         counted: dict[str, Any] = {"labels": {}, "has_periods": False, "most_points": 0}
         if split == "train":
-            self.census().append(counted)
+            self.class_counts().append(counted)
         digest = hashlib.sha256(f"{number} {split}".encode())
         for record in self.sources[number].records(split):
             digest.update(f"{len(record.points)} {record.period}".encode())
@@ -89,14 +89,14 @@ class PlantsInMemory(Plants):
 
     def __init__(self, sources: Sequence[Source]) -> None:
         self.use(sources)
-        self._census: Census = []
+        self._class_counts: ClassCounts = []
         self._record_digests: list[str] = []
         self._splits: dict[str, list[Any]] = {}
 
     def prepare(self) -> None:
         if len(self._splits) == len(SPLITS):
             return
-        self._census, self._record_digests = [], []
+        self._class_counts, self._record_digests = [], []
         for split in SPLITS:
             numbers = range(len(self.sources))
             self._splits[split] = [list(self.counted_records(each, split)) for each in numbers]
@@ -104,8 +104,8 @@ class PlantsInMemory(Plants):
     def plants(self, split: str) -> list[Any]:
         return list(self._splits[split])
 
-    def census(self) -> Census:
-        return self._census
+    def class_counts(self) -> ClassCounts:
+        return self._class_counts
 
     def record_digests(self) -> list[str]:
         return self._record_digests

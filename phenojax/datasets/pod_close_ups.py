@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from phenojax.core.classes import CLASS_NAMES, POD, STEM
-from phenojax.datasets.records import Record, make_record
+from phenojax.datasets.records import LabelledPlant, make_record
 from phenojax.geometry.close_ups import close_up
 from phenojax.geometry.neighbours import nearest
 from phenojax.geometry.sampling import downsample, in_plant_radii
@@ -15,35 +15,37 @@ from phenojax.io import ClassTable, Cloud
 NEIGHBOUR = len(CLASS_NAMES)  # any pod but the one in the middle
 CLOSE_UP_CLASSES: ClassTable = {STEM: ("stem",), POD: ("pod",), NEIGHBOUR: ("neighbour",)}
 
-_SUPPORT = 50_000
+_DOWNSAMPLED_POINTS = 50_000
 _GAIN_PROBABILITY, _LOSS_PROBABILITY = 0.65, 0.35
 
 
-def pod_close_ups(cloud: Cloud, rng: np.random.Generator) -> Iterator[Record]:
+def pod_close_ups(cloud: Cloud, rng: np.random.Generator) -> Iterator[LabelledPlant]:
     """One for each pod of an upright plant, in random order. All that is no pod counts as stem."""
     assert cloud.classes is not None
     assert cloud.instances is not None
     points = in_plant_radii(cloud.points)
-    support, voxel = downsample(points, _SUPPORT)
+    downsampled, voxel = downsample(points, _DOWNSAMPLED_POINTS)
     pods = cloud.instances * (cloud.classes == POD)
-    support_pods = pods[np.unique(voxel, return_index=True)[1]]
-    for pod in rng.permutation(np.unique(support_pods[support_pods > 0])):
-        if seen := close_up(_misdrawn(support, support_pods == pod, rng), points, support, voxel):
+    downsampled_pods = pods[np.unique(voxel, return_index=True)[1]]
+    for pod in rng.permutation(np.unique(downsampled_pods[downsampled_pods > 0])):
+        if seen := close_up(
+            _misdrawn(downsampled, downsampled_pods == pod, rng), points, downsampled, voxel
+        ):
             rows, axis = seen
             classes = np.select([pods[rows] == pod, pods[rows] > 0], [POD, NEIGHBOUR], STEM)
             yield make_record(Cloud(points[rows], classes), axis, CLOSE_UP_CLASSES, thin=True)
 
 
 def _misdrawn(
-    support: Float[np.ndarray, "support 3"],
-    inside: Bool[np.ndarray, " support"],
+    downsampled: Float[np.ndarray, "downsampled 3"],
+    inside: Bool[np.ndarray, " downsampled"],
     rng: np.random.Generator,
 ) -> Float[np.ndarray, "drawn 3"]:
     """The pod's points, perhaps with a piece of what it touches, or without a piece of its own."""
-    pod = support[inside]
-    from_centre = np.linalg.norm(support - pod.mean(0), axis=1)
+    pod = downsampled[inside]
+    from_centre = np.linalg.norm(downsampled - pod.mean(0), axis=1)
     radius = np.sqrt(np.mean(from_centre[inside] ** 2))
-    others = support[~inside & (from_centre < 3 * radius)]
+    others = downsampled[~inside & (from_centre < 3 * radius)]
 
     def piece(among: np.ndarray, seeds: np.ndarray, largest: float) -> Bool[np.ndarray, " among"]:
         reach = largest * radius * rng.random() ** 1.5

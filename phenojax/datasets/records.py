@@ -16,7 +16,7 @@ _UNCOUNTED = ("stem", "main_stem", "background")
 _KEPT_POINTS = 81_920  # of a dense training plant
 
 
-class Record(NamedTuple):
+class LabelledPlant(NamedTuple):
     points: Float[np.ndarray, "points 3"]  # z up, in plant radii
     classes: Int[np.ndarray, " points"]  # ids of its source's class table; -1 is unlabelled
     instances: Int[np.ndarray, " points"]  # unique in the plant; 0 is none
@@ -26,8 +26,10 @@ class Record(NamedTuple):
     def labels(self) -> Labels:
         return Labels(self.classes, self.instances, period=int(self.period) or None)
 
-    def select(self, rows: Shaped[np.ndarray, " rows"]) -> Record:
-        return Record(self.points[rows], self.classes[rows], self.instances[rows], self.period)
+    def select(self, rows: Shaped[np.ndarray, " rows"]) -> LabelledPlant:
+        return LabelledPlant(
+            self.points[rows], self.classes[rows], self.instances[rows], self.period
+        )
 
 
 def make_record(
@@ -36,7 +38,7 @@ def make_record(
     table: ClassTable,
     thin: bool,
     period: int | None = None,
-) -> Record:
+) -> LabelledPlant:
     """`thin` is for training; plants that are scored keep all their points."""
     assert cloud.classes is not None
     instances = np.zeros(len(cloud), np.int64) if cloud.instances is None else cloud.instances
@@ -44,13 +46,13 @@ def make_record(
     keys = (instances.astype(np.int64) << 32) + cloud.classes  # files may number each class from 1
     keys = np.where(np.isin(cloud.classes, counted) & (instances > 0), keys, 0)
     points = in_plant_radii(Frame.around(cloud.points, up).to_upright(cloud.points))
-    record = Record(
+    record = LabelledPlant(
         points, cloud.classes, np.unique(np.append(keys, [0]), return_inverse=True)[1][:-1]
     )
     if thin:
-        support, voxel = downsample(points, _KEPT_POINTS)
-        record = record.select(np.unique(voxel, return_index=True)[1])._replace(points=support)
-    return Record(
+        downsampled, voxel = downsample(points, _KEPT_POINTS)
+        record = record.select(np.unique(voxel, return_index=True)[1])._replace(points=downsampled)
+    return LabelledPlant(
         record.points.astype(np.float32),
         record.classes.astype(np.int32),
         record.instances.astype(np.int32),

@@ -13,7 +13,7 @@ from phenojax.core.classes import STANDARD_CLASSES
 from phenojax.core.errors import InputError
 from phenojax.datasets.folders import Folder
 from phenojax.datasets.pod_close_ups import CLOSE_UP_CLASSES, pod_close_ups
-from phenojax.datasets.records import Record, make_record
+from phenojax.datasets.records import LabelledPlant, make_record
 from phenojax.datasets.splits import SPLITS
 
 if TYPE_CHECKING:
@@ -57,12 +57,12 @@ class Simulated:
     def count(self, split: str) -> int:
         return getattr(self, split)
 
-    def records(self, split: str) -> Iterator[Record]:
+    def records(self, split: str) -> Iterator[LabelledPlant]:
         count = self.count(split)
         parallel = joblib.Parallel(-1 if count >= _PARALLEL_FROM else 1, return_as="generator")
         return parallel(joblib.delayed(self._record)(split, index) for index in range(count))
 
-    def _record(self, split: str, index: int) -> Record:
+    def _record(self, split: str, index: int) -> LabelledPlant:
         scan = self._scan(split, index, points=self.points)
         return make_record(
             scan.cloud, np.array(scan.up), self.class_table, split == "train", scan.period
@@ -87,7 +87,7 @@ class SimulatedCloseUps(Simulated):
     def name(self) -> str:
         return f"close-ups of {super().name}"
 
-    def records(self, split: str) -> Iterator[Record]:
+    def records(self, split: str) -> Iterator[LabelledPlant]:
         left, first = self.count(split), 0
         while left:
             count = max(1 + left // _CLOSE_UPS_PER_PLANT, len(self.stages), _FEWEST_PLANTS)
@@ -99,7 +99,7 @@ class SimulatedCloseUps(Simulated):
             left, first = left - len(records), first + count
             yield from records
 
-    def _close_ups(self, split: str, index: int) -> list[Record]:
+    def _close_ups(self, split: str, index: int) -> list[LabelledPlant]:
         rng = np.random.default_rng((self.seed, index, SPLITS.index(split)))
         capture: dict[str, Any] = {"points": round(self.points * 2 ** rng.uniform(-1, 1))}
         if index % _CLEAN_EVERY == 1:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,8 +14,12 @@ from phenojax.core.classes import ClassTable
 from phenojax.core.errors import ModelError
 from phenojax.geometry.sampling import Sampling
 from phenojax.grouping.edges import EdgeGrouping
-from phenojax.inference.bundled import BUNDLED, CARD, export_folder
+from phenojax.inference.swap import whole_version
 
+BUNDLED = ("cotton", "soybean", "seedling")
+CARD = "card.json"
+# The models that a model may hold: {its config key and attribute: its folder in an export}.
+NESTED = {"period_model": "period", "pod_model": "pods"}
 FORMAT_VERSION = 3  # the second added `pods/`; the third named the layers
 # A model that is saved again, by another release, keeps its digest: {the new card's: the first}.
 SAME_AS = "same_as"
@@ -68,6 +73,15 @@ def card_digest(entries: dict[str, Any]) -> str:
     text = json.dumps(own, indent=2, allow_nan=False) + "\n"
     digest = hashlib.sha256(text.encode()).hexdigest()
     return entries.get(SAME_AS, {}).get(digest, digest)
+
+
+def export_folder(model: str | Path) -> Path:
+    """A bare name means the bundled model; write `./cotton` for a folder of that name."""
+    if isinstance(model, str) and model in BUNDLED:
+        return Path(__file__).parents[1] / "pretrained" / model
+    if not isinstance(model, str | PathLike):
+        raise ModelError(f"model: give a bundled model's name or an export's path, not {model!r}")
+    return whole_version(Path(model))
 
 
 def read_card(model: str | Path) -> tuple[Card, str]:

@@ -13,7 +13,7 @@ from phenojax.nn.layers.pyramid import Level
 from phenojax.ops import AnyArray
 
 
-class Inputs(NamedTuple):
+class NetworkInputs(NamedTuple):
     points: Float[AnyArray, "batch points 3"]
     mask: Bool[AnyArray, "batch points"]
     period: Float[AnyArray, "batch 4"]
@@ -22,11 +22,11 @@ class Inputs(NamedTuple):
 
 def network_inputs(
     sample: Float[np.ndarray, "sample 3"], budget: int, network: Segmenter
-) -> Inputs:
+) -> NetworkInputs:
     points = padded(sample.astype(np.float32), budget)
     mask = padded(np.ones(len(sample), bool), budget)
     pyramid = network.backbone.search(points, mask) if ops.default_backend() == "kdtree" else None
-    return Inputs(points, mask, period_code(None), pyramid)
+    return NetworkInputs(points, mask, period_code(None), pyramid)
 
 
 def period_code(period: int | None) -> Float[np.ndarray, "1 4"]:

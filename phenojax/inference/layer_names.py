@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from phenojax.inference.arrays import Arrays
+from phenojax.inference.storage import Arrays
 
 Layers = Iterator[tuple[str, str]]  # the class and the name of each, in that order
 

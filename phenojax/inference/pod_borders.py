@@ -11,7 +11,7 @@ from phenojax.core.labels import Labels
 from phenojax.geometry.close_ups import close_up
 from phenojax.geometry.frame import Frame, principal_axes
 from phenojax.geometry.neighbours import group_means
-from phenojax.inference.votes import Ballot
+from phenojax.inference.ensemble import Ensemble
 
 _STALK_ODDS = 0.1  # a length is taken to the neck's last point, so a doubtful one goes to the pod
 _LEAST_KEPT = 0.4  # a close-up that disowns more of a pod does not show what it was trained on
@@ -22,7 +22,7 @@ _SECOND_POD = 0.25  # of a pod's points: if so many are another's, and none take
 _ROUNDS = 3
 
 # Its three classes are no pod, the pod in the middle, and any other pod.
-CloseVote = Callable[[Float[np.ndarray, "points 3"]], Ballot]
+PredictCloseUp = Callable[[Float[np.ndarray, "points 3"]], Ensemble]
 
 
 class _Look(NamedTuple):
@@ -37,20 +37,20 @@ class _Look(NamedTuple):
 
 
 def redrawn_pods(
-    labels: Labels, ballot: Ballot, class_ids: Sequence[int], vote: CloseVote
+    labels: Labels, ensemble: Ensemble, class_ids: Sequence[int], predict: PredictCloseUp
 ) -> Labels:
     """Each point goes to the pod that is surest of it. A pod of few points stays as it is.
 
-    `class_ids` are those of the ballot's probabilities.
+    `class_ids` are those of the ensemble's probabilities.
     """
-    others = ballot.probabilities + np.isin(class_ids, (POD, BACKGROUND), invert=True)
-    otherwise = np.array(class_ids)[others.argmax(1)][ballot.voxel]
+    others = ensemble.probabilities + np.isin(class_ids, (POD, BACKGROUND), invert=True)
+    otherwise = np.array(class_ids)[others.argmax(1)][ensemble.voxel]
     pods = labels.instances * (labels.classes == POD)
     pending = np.unique(pods[pods > 0])
     for round_ in range(_ROUNDS):
         if not len(pending):
             break
-        before, looks = _looks(pods, pending, ballot, vote)
+        before, looks = _looks(pods, pending, ensemble, predict)
         labels = _redrawn(labels, before, looks, otherwise)
         if round_ < _ROUNDS - 1:  # a new pod needs a close-up of its own
             labels = _with_second_pods(labels, before)
@@ -64,24 +64,24 @@ def redrawn_pods(
 def _looks(
     pods: Int[np.ndarray, " points"],
     chosen: Int[np.ndarray, " chosen"],
-    ballot: Ballot,
-    vote: CloseVote,
+    ensemble: Ensemble,
+    predict: PredictCloseUp,
 ) -> tuple[Int[np.ndarray, " points"], dict[int, _Look]]:
     """The pods, with the halves of a split one joined, and the close-ups of those chosen."""
-    coarse = np.zeros(len(ballot.support), pods.dtype)
-    np.maximum.at(coarse, ballot.voxel, pods)
+    coarse = np.zeros(len(ensemble.downsampled), pods.dtype)
+    np.maximum.at(coarse, ensemble.voxel, pods)
     looks, sizes = {}, np.bincount(pods)
     for pod in chosen.tolist():
-        look = _look(coarse == pod, ballot, vote)
+        look = _look(coarse == pod, ensemble, predict)
         if look and look.shares(pods)[pod] >= _LEAST_KEPT:
             looks[pod] = look
     for pod in sorted(looks, key=lambda pod: -sizes[pod]):
         if pod not in looks:  # it has been joined to a larger one
             continue
         for other in set(np.flatnonzero(looks[pod].shares(pods) > _CONTESTED)) - {0, pod}:
-            if not _in_line(*(ballot.points[pods == each] for each in (pod, other))):
+            if not _in_line(*(ensemble.points[pods == each] for each in (pod, other))):
                 continue
-            both = _look((coarse == pod) | (coarse == other), ballot, vote)
+            both = _look((coarse == pod) | (coarse == other), ensemble, predict)
             if both and both.shares(pods)[[pod, other]].min() >= _WHOLE:
                 pods, coarse = (np.where(each == other, pod, each) for each in (pods, coarse))
                 looks[pod] = both
@@ -96,11 +96,17 @@ def _in_line(first: Float[np.ndarray, "first 3"], second: Float[np.ndarray, "sec
     return bool(length[2] > _LONGER * length[:2].max() and girth[2] < _STOUTER * girth[:2].max())
 
 
-def _look(pod: Bool[np.ndarray, " support"], ballot: Ballot, vote: CloseVote) -> _Look | None:
-    if not (seen := close_up(ballot.support[pod], ballot.points, ballot.support, ballot.voxel)):
+def _look(
+    pod: Bool[np.ndarray, " downsampled"], ensemble: Ensemble, predict: PredictCloseUp
+) -> _Look | None:
+    if not (
+        seen := close_up(
+            ensemble.downsampled[pod], ensemble.points, ensemble.downsampled, ensemble.voxel
+        )
+    ):
         return None
-    points = ballot.points[seen.rows]
-    close = vote(Frame.around(points, seen.axis).to_upright(points))
+    points = ensemble.points[seen.rows]
+    close = predict(Frame.around(points, seen.axis).to_upright(points))
     no_pod, own, neighbour = close.probabilities[close.voxel].T
     any_pod, stalk = own + neighbour, _STALK_ODDS * no_pod
     return _Look(seen.rows, any_pod, stalk > any_pod, own / (any_pod + stalk))

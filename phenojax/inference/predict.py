@@ -1,4 +1,4 @@
-"""Labelling every point of a scan: sample, vote, carry the labels over, group organs."""
+"""Labelling every point of a scan: sample, predict, carry the labels over, group organs."""
 
 from __future__ import annotations
 
@@ -14,19 +14,18 @@ from jaxtyping import Float
 from phenojax.core.errors import InputError
 from phenojax.core.labels import Labels
 from phenojax.grouping.choices import check_grouping
-from phenojax.inference.arrays import Arrays, arrays_digest, named_arrays
-from phenojax.inference.borders import label_sources
-from phenojax.inference.card import FORMAT_VERSION, SAME_AS, Card, card_digest
-from phenojax.inference.familiarity import strangeness
+from phenojax.inference.card import FORMAT_VERSION, NESTED, SAME_AS, Card, card_digest
+from phenojax.inference.ensemble import Ensemble, compiled_forward, ood_score, predict_ensemble
 from phenojax.inference.inputs import period_code
-from phenojax.inference.organs import label_support
+from phenojax.inference.labelling import label_downsampled, label_sources
 from phenojax.inference.pod_borders import redrawn_pods
-from phenojax.inference.votes import Ballot, compiled_forward, hold_vote
+from phenojax.inference.storage import Arrays, arrays_digest, named_arrays
 from phenojax.io import UNLABELLED
 from phenojax.nn import PERIODS, Segmenter, build_backbone
 
-PERIOD_MODEL, POD_MODEL = "period", "pods"
-KNOWN_PLANTS = "known_plants"  # stored beside the network's collections
+REFERENCES = (
+    "known_plants"  # the reference embeddings' stored name, beside the network's collections
+)
 
 
 class Model:
@@ -36,13 +35,14 @@ class Model:
         self,
         card: Card,
         weights: Any,
+        reference_embeddings: Float[np.ndarray, "plants wide"] | None = None,
+        *,
         period_model: Model | None = None,
-        known: Float[np.ndarray, "plants wide"] | None = None,
         pod_model: Model | None = None,
     ) -> None:
-        """`known` holds the network's summaries of plants that it was trained on. `pod_model`
-        redraws each pod from a close-up."""
-        self.card, self.known = card, known
+        """`reference_embeddings` are of plants that it was trained on. `period_model` tells it the
+        growth period, and `pod_model` redraws each pod from a close-up."""
+        self.card, self.reference_embeddings = card, reference_embeddings
         self.period_model, self.pod_model = period_model, pod_model
         self.weights = jax.device_put(weights)
         self.network = Segmenter(
@@ -54,24 +54,25 @@ class Model:
         self._forward = compiled_forward(self.network)
         self._same_as: dict[str, str] = {}
 
-    def replace(self, card: Card, weights: Any) -> Model:
-        """The same compiled network with other weights, or other voting and grouping settings."""
+    def replace(self, card: Card, weights: Any, **nested: Model | None) -> Model:
+        """The same compiled network with other weights, settings or nested models."""
         model = copy.copy(self)
+        for key, held in nested.items():
+            setattr(model, key, held)
         model.card, model.weights = card, jax.device_put(weights)
         return model
 
-    def with_votes(self, samples: int, turns: int) -> Model:
-        """The same model with another number of samples, and of poses for each."""
-        sampling = dataclasses.replace(self.card.sampling, samples=samples, turns=turns)
+    def with_ensemble(self, samples: int, rotations: int) -> Model:
+        """The same model with another number of samples, and of rotations for each."""
+        sampling = dataclasses.replace(self.card.sampling, samples=samples, turns=rotations)
         return self.replace(dataclasses.replace(self.card, sampling=sampling), self.weights)
 
     def nested(self) -> dict[str, Model]:
         """The models that it holds, by their folders in an export."""
-        models = {PERIOD_MODEL: self.period_model, POD_MODEL: self.pod_model}
-        return {name: model for name, model in models.items() if model}
+        return {folder: model for key, folder in NESTED.items() if (model := getattr(self, key))}
 
     def arrays(self) -> Arrays:
-        return named_arrays(self.weights) | named_arrays({KNOWN_PLANTS: self.known})
+        return named_arrays(self.weights) | named_arrays({REFERENCES: self.reference_embeddings})
 
     def card_entries(self) -> dict[str, Any]:
         """What `card.json` holds in its export."""
@@ -111,30 +112,33 @@ class Model:
         check_grouping(method)
         told = period_code(period)
         if period is None and self.period_model:
-            told[0] = self.period_model.vote(points).period
-        ballot = self.vote(points, told)
-        chances = told if self.period_model else ballot.period
+            told[0] = self.period_model.predict_ensemble(points).period
+        ensemble = self.predict_ensemble(points, told)
+        chances = told if self.period_model else ensemble.period
         if period is None and chances is not None:
             period = int(np.argmax(chances)) + 1
-        strange = None if self.known is None else strangeness(ballot.summary, self.known)
+        references = self.reference_embeddings
+        ood = None if references is None else ood_score(ensemble.embedding, references)
         if not self.card.heads.labels_points:
             unlabelled = np.full(len(points), UNLABELLED, np.int32)
-            return Labels(unlabelled, 0 * unlabelled, np.zeros(1), period, None, strange)
+            return Labels(unlabelled, 0 * unlabelled, np.zeros(1), period, None, ood)
 
         head = self.network.organs()
-        classes, instances, scores, certainty = label_support(ballot, self.card, head, method)
-        rows = label_sources(ballot)
-        labels = Labels(classes[rows], instances[rows], scores, period, certainty[rows], strange)
+        classes, instances, scores, certainty = label_downsampled(ensemble, self.card, head, method)
+        rows = label_sources(ensemble)
+        labels = Labels(classes[rows], instances[rows], scores, period, certainty[rows], ood)
         if self.pod_model and method == "learned":
-            return redrawn_pods(labels, ballot, list(self.card.class_table), self.pod_model.vote)
+            return redrawn_pods(
+                labels, ensemble, list(self.card.class_table), self.pod_model.predict_ensemble
+            )
         return labels
 
-    def vote(
+    def predict_ensemble(
         self, points: Float[np.ndarray, "points 3"], period: Float[np.ndarray, "1 4"] | None = None
-    ) -> Ballot:
+    ) -> Ensemble:
         """What the network says of each of the scan's samples."""
         told = period_code(None) if period is None else period
-        return hold_vote(
+        return predict_ensemble(
             points,
             self.card,
             self.network,

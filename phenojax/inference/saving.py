@@ -11,12 +11,17 @@ from pathlib import Path
 from flax.traverse_util import unflatten_dict
 
 from phenojax.core.errors import InputError, ModelError
-from phenojax.inference.arrays import Arrays, arrays_digest, unnamed_digest
-from phenojax.inference.bundled import CARD, export_folder
-from phenojax.inference.card import StoredCard, read_stored_card
+from phenojax.inference.card import CARD, NESTED, StoredCard, export_folder, read_stored_card
 from phenojax.inference.layer_names import with_named_layers
-from phenojax.inference.predict import KNOWN_PLANTS, PERIOD_MODEL, POD_MODEL, Model
-from phenojax.inference.storage import DamagedError, read_arrays, write_arrays
+from phenojax.inference.predict import REFERENCES, Model
+from phenojax.inference.storage import (
+    Arrays,
+    DamagedError,
+    arrays_digest,
+    read_arrays,
+    unnamed_digest,
+    write_arrays,
+)
 from phenojax.inference.swap import replacing, whole_version
 
 WEIGHTS = "weights"
@@ -37,7 +42,7 @@ def save_model(model: Model, folder: str | Path) -> None:
             _write(model, draft)
             _check_written(model, draft, folder)
             for path in held:
-                if path.name not in (CARD, WEIGHTS, PERIOD_MODEL, POD_MODEL):  # the user's own
+                if path.name not in (CARD, WEIGHTS, *NESTED.values()):  # the user's own
                     _copy(path, draft / path.name)
     except OSError as error:
         raise InputError(f"{folder}: cannot write the export: {error}") from error
@@ -47,14 +52,12 @@ def load_model(folder: str | Path) -> Model:
     """Open a bundled model by its name, or the export folder that training wrote."""
     path, stored = export_folder(folder), read_stored_card(folder)
     nested = {
-        name: load_model(path / name)
-        for name in (PERIOD_MODEL, POD_MODEL)
-        if (path / name).exists()
+        key: load_model(path / name) for key, name in NESTED.items() if (path / name).exists()
     }
-    arrays = _checked_arrays(path, stored, {name: each.digest() for name, each in nested.items()})
-    known = arrays.pop(KNOWN_PLANTS, None)
-    weights = unflatten_dict(arrays, sep="/")
-    model = Model(stored.card, weights, nested.get(PERIOD_MODEL), known, nested.get(POD_MODEL))
+    digests = {NESTED[key]: model.digest() for key, model in nested.items()}
+    arrays = _checked_arrays(path, stored, digests)
+    references = arrays.pop(REFERENCES, None)
+    model = Model(stored.card, unflatten_dict(arrays, sep="/"), references, **nested)
     model.keep_digest(stored.digest)
     return model
 
@@ -97,7 +100,7 @@ def _checked_arrays(path: Path, stored: StoredCard, nested: dict[str, str]) -> A
     if found != stored.weights_digest:
         raise ModelError(
             f"{path}: its weights are not those that its {CARD} was written for, "
-            f"or its {PERIOD_MODEL}/ or {POD_MODEL}/ is missing or has changed"
+            f"or its {'/ or '.join(NESTED.values())}/ is missing or has changed"
         )
     try:
         return arrays if named else with_named_layers(arrays, stored.card.architecture)

@@ -1,4 +1,4 @@
-"""Writing and reading Orbax checkpoints, under any path and on any host.
+"""Named arrays: their digest, and their Orbax checkpoints under any path and on any host.
 
 Orbax takes its folder's path for a glob pattern when it merges what it has written, and cannot
 open a path that is not UTF-8. So it writes in a temporary folder, and reads in one too unless the
@@ -6,25 +6,56 @@ path is plain.
 """
 
 import glob
+import hashlib
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 import orbax.checkpoint as ocp
 from flax.traverse_util import unflatten_dict
 
-from phenojax.inference.arrays import Arrays, named_arrays
+Arrays = dict[str, np.ndarray]  # each named by its path, as in `params/class_head/bias`
 
 _PLAIN = re.compile(r"[\w /.:@~+-]+", re.ASCII)
 
 
 class DamagedError(Exception):
     """A checkpoint is missing or not whole. Any other failure is an `OSError`."""
+
+
+def named_arrays(tree: Any) -> Arrays:
+    """On the host and with no device layout, so that they open on any machine."""
+    return {
+        jax.tree_util.keystr(path, simple=True, separator="/"): np.asarray(leaf)
+        for path, leaf in jax.tree.leaves_with_path(tree)
+    }
+
+
+def arrays_digest(arrays: Arrays, nested: dict[str, str]) -> str:
+    """Of the arrays as they are stored, and of the digests of an export's nested models."""
+    digest = hashlib.sha256()
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype.str} {array.shape}\n".encode())
+        digest.update(array.tobytes())
+    for name, model in sorted(nested.items()):
+        digest.update(f"{name} {model}\n".encode())
+    return digest.hexdigest()
+
+
+def unnamed_digest(arrays: Arrays, nested: Iterable[str]) -> str:
+    """The `weights_digest` of formats 1 and 2: the weights, the references, the nested models."""
+    digest = hashlib.sha256()
+    for name in sorted(arrays, key=lambda name: (name == "known_plants", name.split("/"))):
+        digest.update(arrays[name].tobytes())
+    for model in nested:
+        digest.update(model.encode())
+    return digest.hexdigest()
 
 
 def write_arrays(folder: Path, arrays: Arrays) -> None:

@@ -66,7 +66,9 @@ class Segmenter(nn.Module):
     @nn.nowrap
     def organs(self) -> OrganHead | None:
         head = ORGAN_HEADS[self.organ_head]
-        return head(self.has_instances) if head and any(self.has_instances) else None
+        if head is None or not any(self.has_instances):
+            return None
+        return head(self.has_instances, name=head.stored_name)
 
     @nn.compact
     def __call__(

@@ -1,7 +1,6 @@
 """Point ops for JAX: batched, with fixed shapes and masks for padding."""
 
 from phenojax.ops.backend import AnyArray, Backend, default_backend, on_accelerator
-from phenojax.ops.ball import ball_query
 from phenojax.ops.compilation import tuned_jit
 from phenojax.ops.farthest import farthest_points
 from phenojax.ops.feature_knn import feature_knn
@@ -13,8 +12,7 @@ from phenojax.ops.gather import (
     slot_max,
     winning_slots,
 )
-from phenojax.ops.knn import knn
-from phenojax.ops.octants import octant_neighbours
+from phenojax.ops.neighbours import ball_query, knn, octant_neighbours
 from phenojax.ops.precision import matmul
 from phenojax.ops.voxels import Grid, build_grid, convolve, devoxelize, voxelize
 

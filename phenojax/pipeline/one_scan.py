@@ -138,7 +138,7 @@ def _annotate(measured: Measurements, labelled: Labelled, crop: str | None) -> N
     raised = {
         "likely_wrong_unit": not lowest <= plant.get("plant_height_mm", lowest) <= highest,
         "low_confidence": plant.get("confidence", 1) < LOW_CONFIDENCE,
-        "unfamiliar_scan": (labels.strangeness or 0) > 1,
+        "unfamiliar_scan": (labels.ood_score or 0) > 1,
     }
     measured.flags.extend(flag for flag, is_raised in raised.items() if is_raised)
 

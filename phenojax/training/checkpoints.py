@@ -9,10 +9,11 @@ from typing import Any
 import jax
 
 from phenojax.core.errors import InputError
-from phenojax.inference.arrays import arrays_digest, named_arrays
 from phenojax.inference.layer_names import with_named_layers
 from phenojax.inference.storage import (
     DamagedError,
+    arrays_digest,
+    named_arrays,
     read_arrays,
     read_json,
     write_arrays,

@@ -9,10 +9,10 @@ from jaxtyping import Bool, Int
 
 from phenojax.datasets.augmentation import Augmentation, draw_pose, draw_sample
 from phenojax.datasets.label_space import allowed_outputs
-from phenojax.datasets.records import Record
+from phenojax.datasets.records import LabelledPlant
 from phenojax.geometry.neighbours import point_spacing
 from phenojax.geometry.sampling import Sampling
-from phenojax.inference.inputs import Inputs, network_inputs, padded, period_code
+from phenojax.inference.inputs import NetworkInputs, network_inputs, padded, period_code
 from phenojax.io import ClassTable
 from phenojax.nn import PERIODS, Segmenter
 from phenojax.nn.heads.base import MAX_ORGANS, Targets
@@ -22,7 +22,7 @@ from phenojax.ops import AnyArray
 class Example(NamedTuple):
     """The network's inputs, and the labels that `Targets` describes."""
 
-    inputs: Inputs
+    inputs: NetworkInputs
     allowed: Bool[AnyArray, "batch points classes"]
     organ: Int[AnyArray, "batch points"]
     period: Int[AnyArray, " batch"]
@@ -33,7 +33,7 @@ class Example(NamedTuple):
         return Targets(self.inputs.points, *labels, progress)
 
 
-class Teaching(NamedTuple):
+class SourceSpec(NamedTuple):
     """How one source's plants are shown to the network."""
 
     class_table: ClassTable
@@ -45,12 +45,12 @@ class Teaching(NamedTuple):
 class ExampleMaker:
     network: Segmenter
     sampling: Sampling
-    sources: Sequence[Teaching]
+    sources: Sequence[SourceSpec]
     outputs: ClassTable
     augmentation: Augmentation
 
     def sample(
-        self, source: int, record: Record, rng: np.random.Generator
+        self, source: int, record: LabelledPlant, rng: np.random.Generator
     ) -> tuple[Example, float]:
         """An example and its point spacing."""
         table, budget, unmarked = self.sources[source]

@@ -3,11 +3,11 @@
 import logging
 import math
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -20,26 +20,29 @@ from phenojax.datasets.pipeline import training_batches
 from phenojax.datasets.plants import Plants
 from phenojax.datasets.pod_close_ups import CLOSE_UP_CLASSES
 from phenojax.inference import Model, load_model, save_model
-from phenojax.inference.bundled import export_folder
+from phenojax.inference.card import NESTED, Card, export_folder
 from phenojax.nn.segmenter import backbone_defaults
 from phenojax.training import devices
 from phenojax.training.config import CONFIGS, config_name, flattened, load_config, with_overrides
-from phenojax.training.data_check import has_same_records, note_records
-from phenojax.training.examples import ExampleMaker, Teaching
+from phenojax.training.examples import ExampleMaker, SourceSpec
 from phenojax.training.hosts import all_hosts_finish, first_host_first, is_first_host, join_hosts
-from phenojax.training.initial import carried_weights, inheriting, period_teller
 from phenojax.training.loop import fit
 from phenojax.training.schedule import Progress
 from phenojax.training.scoring import (
     final_scores,
-    known_plants,
+    reference_embeddings,
     score_split,
     selection_scores,
 )
 from phenojax.training.setup import card_of, dataset_of
 from phenojax.training.step import initial_state, make_optimizer, make_step
-from phenojax.training.teacher import split_by_teacher
-from phenojax.training.workdir import Workdir
+from phenojax.training.transfer import (
+    carried_weights,
+    inherited_models,
+    inheriting,
+    split_by_teacher,
+)
+from phenojax.training.workdir import Workdir, has_same_records, note_records
 
 _log = logging.getLogger(__name__)
 _MAY_CHANGE = (
@@ -50,6 +53,28 @@ _MAY_CHANGE = (
     "data.cache",
     "train.checkpoint_seconds",
 )  # on resuming
+
+
+class _Role(NamedTuple):
+    """What a nested model is there for."""
+
+    suits: Callable[[Card], bool]
+    otherwise: str  # what is wrong with a model that does not
+    learns_from: Callable[[Plants], bool]  # the run's folder, if it has to be trained first
+
+
+_ROLES = {
+    "period_model": _Role(
+        lambda card: card.heads.period,
+        "does not tell growth periods",
+        lambda plants: plants.has_periods(source=0),
+    ),
+    "pod_model": _Role(
+        lambda card: card.class_table == CLOSE_UP_CLASSES,
+        "was not trained on close-ups of pods",
+        lambda _: False,
+    ),
+}
 
 
 def train(
@@ -123,13 +148,14 @@ def _trained(
         return load_model(folder.export)
 
     card = card_of(config, plants, init.card if init else None)
-    model = Model(card, None, _period_model(config, plants, workdir, init))
-    pod_model = _pod_model(config, workdir, init)
+    nested = _nested_models(config, plants, workdir, init)
+    # Checkpoints are chosen without close-ups, so a resumed run may take another `pod_model`.
+    model = Model(card, None, period_model=nested["period_model"])
     weights, progress = _fit(model, init, teacher, plants, config, folder, began)
     with all_hosts_finish("scoring and exporting the model"):
         if is_first_host():
-            model = model.replace(card, weights)
-            model.known, model.pod_model = known_plants(model, plants), pod_model
+            model = model.replace(card, weights, **nested)
+            model.reference_embeddings = reference_embeddings(model, plants)
             scores = final_scores(model, plants, init if config.inherit else None)
             steps = {"steps": progress.step, "chosen_step": progress.best_step}
             card = replace(card, scores=scores, training=steps | {"seed": config.seed})
@@ -156,18 +182,18 @@ def _fit(
         min(each.budget or card.sampling.points, card.sampling.budget_for(most))
         for each, most in zip(dataset.sources, dataset.most_points(), strict=True)
     ]
-    teaching = [
-        Teaching(source.class_table, budget, source.unmarked)
+    specs = [
+        SourceSpec(source.class_table, budget, source.unmarked)
         for source, budget in zip(dataset.sources, budgets, strict=True)
     ]
     if teacher:
         with all_hosts_finish("labelling with the teacher"):
-            for number, each in enumerate(teaching):
+            for number, each in enumerate(specs):
                 plants[number], table = split_by_teacher(teacher, plants[number], each.class_table)
-                teaching[number] = each._replace(class_table=table)
+                specs[number] = each._replace(class_table=table)
     outputs = {output.id: output.names for output in card.classes}
     augmentation = Augmentation(**config.augmentation)
-    maker = ExampleMaker(model.network, card.sampling, teaching, outputs, augmentation)
+    maker = ExampleMaker(model.network, card.sampling, specs, outputs, augmentation)
 
     def batches_from(step: int) -> Iterable[Any]:
         return training_batches(
@@ -185,7 +211,7 @@ def _fit(
         )
 
     def validate(weights: Any) -> dict[str, float]:
-        quick = model.replace(card, weights).with_votes(samples=1, turns=1)
+        quick = model.replace(card, weights).with_ensemble(samples=1, rotations=1)
         return selection_scores(score_split(quick, dataset, "val"))
 
     mesh = devices.batch_mesh(settings.batch_size)
@@ -199,29 +225,23 @@ def _fit(
     return fit(state, step, batches_from, validate, settings, folder, began, mesh)
 
 
-def _period_model(
+def _nested_models(
     config: ConfigDict, dataset: Plants, workdir: Path, init: Model | None
-) -> Model | None:
-    """One that has to be trained first learns from the run's folder, if that has periods."""
-    if not config.period_model:
-        return period_teller(init) if init and config.inherit else None
-    shared = ("path", "up", "credit", "licence") if dataset.has_periods(source=0) else ()
-    data = {f"data.{key}": config.data[key] for key in (*shared, "cache")}
-    model = _model_named(config.period_model, workdir / "period", data)
-    if not model.card.heads.period:
-        raise InputError(f"period_model: {config.period_model} does not tell growth periods")
-    return model
-
-
-def _pod_model(config: ConfigDict, workdir: Path, init: Model | None) -> Model | None:
-    if config.pod_model == "none":
-        return None
-    if not config.pod_model:
-        return init.pod_model if init and config.inherit else None
-    model = _model_named(config.pod_model, workdir / "pods", {"data.cache": config.data.cache})
-    if model.card.class_table != CLOSE_UP_CLASSES:
-        raise InputError(f"pod_model: {config.pod_model} was not trained on close-ups of pods")
-    return model
+) -> dict[str, Model | None]:
+    """Each is what its config key names, or else the one that is inherited."""
+    inherited = inherited_models(init) if init and config.inherit else {}
+    models: dict[str, Model | None] = {}
+    for key, folder in NESTED.items():
+        name, role = config[key], _ROLES[key]
+        if name in ("", "none"):
+            models[key] = None if name else inherited.get(key)
+            continue
+        shared = ("path", "up", "credit", "licence") if role.learns_from(dataset) else ()
+        data = {f"data.{each}": config.data[each] for each in (*shared, "cache")}
+        models[key] = model = _model_named(name, workdir / folder, data)
+        if not role.suits(model.card):
+            raise InputError(f"{key}: {name} {role.otherwise}")
+    return models
 
 
 def _model_named(name: str, workdir: Path, overrides: Mapping[str, Any]) -> Model:

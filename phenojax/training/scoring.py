@@ -10,7 +10,7 @@ from phenojax.datasets.plants import Plants
 from phenojax.inference import Model
 from phenojax.metrics.labels import LabelScores, format_scores
 
-_KNOWN_PER_SOURCE = 48
+_REFERENCES_PER_SOURCE = 48
 
 _log = logging.getLogger(__name__)
 
@@ -29,15 +29,17 @@ def final_scores(model: Model, dataset: Plants, earlier: Model | None) -> dict[s
     return scores
 
 
-def known_plants(model: Model, dataset: Plants) -> Float[np.ndarray, "plants wide"]:
-    """The network's summaries of some training plants of each source."""
-    quick = model.with_votes(samples=1, turns=1)
-    summaries = [
-        quick.vote(plants[index].points.astype(float)).summary
+def reference_embeddings(model: Model, dataset: Plants) -> Float[np.ndarray, "plants wide"]:
+    """The network's embeddings of some training plants of each source."""
+    quick = model.with_ensemble(samples=1, rotations=1)
+    embeddings = [
+        quick.predict_ensemble(plants[index].points.astype(float)).embedding
         for plants in dataset.plants("train")
-        for index in np.random.default_rng(0).permutation(len(plants))[:_KNOWN_PER_SOURCE].tolist()
+        for index in np.random.default_rng(0)
+        .permutation(len(plants))[:_REFERENCES_PER_SOURCE]
+        .tolist()
     ]
-    return np.array(summaries, np.float32)
+    return np.array(embeddings, np.float32)
 
 
 def score_split(model: Model, dataset: Plants, split: str) -> list[dict[str, Any]]:

@@ -15,7 +15,7 @@ from phenojax.datasets.splits import SPLITS
 from phenojax.geometry.sampling import Sampling
 from phenojax.grouping.edges import EdgeGrouping
 from phenojax.inference.card import Card, Heads, OutputClass
-from phenojax.training.initial import inherited_labels
+from phenojax.training.transfer import inherited_labels
 
 IN_MEMORY = "memory"
 

@@ -11,7 +11,7 @@ from jaxtyping import Array, Int
 
 from phenojax import ops
 from phenojax.core.errors import InputError
-from phenojax.inference.inputs import Inputs
+from phenojax.inference.inputs import NetworkInputs
 from phenojax.nn import Segmenter
 from phenojax.nn.heads.base import Losses
 from phenojax.nn.segmenter import Outputs
@@ -55,9 +55,9 @@ def make_optimizer(name: str, weight_decay: float) -> optax.GradientTransformati
 
 
 def initial_state(
-    network: Segmenter, optimizer: optax.GradientTransformation, inputs: Inputs, seed: int
+    network: Segmenter, optimizer: optax.GradientTransformation, inputs: NetworkInputs, seed: int
 ) -> TrainState:
-    def state(inputs: Inputs, key: Array) -> TrainState:
+    def state(inputs: NetworkInputs, key: Array) -> TrainState:
         weights = network.init(key, *inputs)
         average = jax.tree.map(jnp.copy, weights)
         return TrainState(
@@ -75,12 +75,12 @@ def make_step(
 ) -> Step:
     """With a `mesh`, each device runs the network on its share. The loss is the whole batch's."""
 
-    def apply(weights: Any, inputs: Inputs, step: Array) -> tuple[Outputs, Any]:
+    def apply(weights: Any, inputs: NetworkInputs, step: Array) -> tuple[Outputs, Any]:
         key = jax.random.fold_in(_key(seed), step)
         mutable = [name for name in weights if name != "params"]
         return network.apply(weights, *inputs, mutable=mutable, rngs={"dropout": key})
 
-    def apply_share(weights: Any, inputs: Inputs, step: Array) -> tuple[Outputs, Any]:
+    def apply_share(weights: Any, inputs: NetworkInputs, step: Array) -> tuple[Outputs, Any]:
         step = step * jax.lax.axis_size(BATCH_AXIS) + jax.lax.axis_index(BATCH_AXIS)
         outputs, statistics = apply(weights, inputs, step)
         return outputs, jax.lax.pmean(statistics, BATCH_AXIS)

@@ -13,7 +13,7 @@ from phenojax.datasets import code_digest, records
 from phenojax.datasets.builders import Cotton, PlantsConfig
 from phenojax.datasets.plants import PlantsInMemory
 from phenojax.datasets.sources import Folder, Simulated, SimulatedCloseUps
-from phenojax.training.data_check import has_same_records
+from phenojax.training.workdir import has_same_records
 from toy_plants import TINY, write_toy_folder
 
 FEW = {"train": 1, "val": 0, "test": 1, "points": 1500, "stages": ("seedling",)}

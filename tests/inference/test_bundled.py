@@ -6,7 +6,7 @@ import pytest
 import phenojax
 from phenojax.core.classes import STANDARD_CLASSES
 from phenojax.core.labels import Labels
-from phenojax.inference.bundled import BUNDLED, export_folder
+from phenojax.inference.card import BUNDLED, export_folder
 from phenojax.metrics.labels import LabelScores
 from phenojax.simulation import simulate_plant
 
@@ -69,9 +69,7 @@ def test_a_cloud_that_is_no_plant_is_unfamiliar(models):
     ball = np.random.default_rng(0).normal(size=(4000, 3))
     plant = simulate_plant("soybean", 78, stage="vegetative", points=4000).cloud.points
     assert (
-        models["soybean"].predict(ball).strangeness
-        > 1
-        > models["soybean"].predict(plant).strangeness
+        models["soybean"].predict(ball).ood_score > 1 > models["soybean"].predict(plant).ood_score
     )
 
 

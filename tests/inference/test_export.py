@@ -15,8 +15,8 @@ import pytest
 import phenojax
 from phenojax import InputError, load_model
 from phenojax.inference import Model, save_model, saving, storage
-from phenojax.inference.arrays import named_arrays
 from phenojax.inference.card import read_card
+from phenojax.inference.storage import named_arrays
 from phenojax.nn import BACKBONES
 from stored_models import AWKWARD, answers, unmerge, unpacked
 
@@ -36,7 +36,7 @@ def recorded(released):
 @pytest.fixture(scope="module")
 def model(released):
     """With both nested models, and changed so that it has a digest of format 3."""
-    return load_model(released / "exports" / "nested").with_votes(samples=2, turns=1)
+    return load_model(released / "exports" / "nested").with_ensemble(samples=2, rotations=1)
 
 
 @pytest.fixture(params=["format 2", "format 3"])
@@ -67,7 +67,7 @@ def test_a_released_export_opens_whole_and_keeps_its_digest_when_saved_again(
         assert read_card(path)[1] == loaded.digest() == digests["nested"]
         assert loaded.period_model.digest() == digests["pointnet2_counter"]
         assert loaded.pod_model.digest() == digests["dgcnn"]
-        np.testing.assert_array_equal(loaded.known, np.eye(8))
+        np.testing.assert_array_equal(loaded.reference_embeddings, np.eye(8))
 
 
 def test_any_change_to_a_loaded_model_changes_its_digest(folder, tmp_path):
@@ -76,9 +76,9 @@ def test_any_change_to_a_loaded_model_changes_its_digest(folder, tmp_path):
     card = json.loads((tmp_path / "again" / "card.json").read_text())
     (tmp_path / "again" / "card.json").write_text(json.dumps(card | {"grouping_method": "none"}))
     changed = [loaded.replace(loaded.card, loaded.weights) for _ in range(3)]
-    changed[0].pod_model, changed[1].known = None, 2 * loaded.known
+    changed[0].pod_model, changed[1].reference_embeddings = None, 2 * loaded.reference_embeddings
     changed[2].weights["params"]["class_head"]["bias"] += 1
-    changed += [loaded.with_votes(3, 3), load_model(tmp_path / "again")]
+    changed += [loaded.with_ensemble(3, 3), load_model(tmp_path / "again")]
     assert len({each.digest() for each in (loaded, *changed)}) == 6
     for each in changed:
         save_model(each, tmp_path / "again")
@@ -239,7 +239,7 @@ def test_an_export_that_does_not_load_back_replaces_nothing(folder, model, monke
     digest = read_card(folder)[1]
     monkeypatch.setattr(saving, "write_arrays", lambda folder, arrays: None)
     with pytest.raises(InputError, match="did not load back"):
-        save_model(model.with_votes(3, 3), folder)
+        save_model(model.with_ensemble(3, 3), folder)
     assert load_model(folder).digest() == digest
     assert list(folder.parent.iterdir()) == [folder]
 

@@ -40,7 +40,7 @@ def test_a_bundled_model_keeps_its_labels(monkeypatch, name, crop, stage):
     cloud = simulate_plant(crop, 77, stage=stage, points=4000).cloud
 
     def labels():
-        model = phenojax.load_model(name).with_votes(samples=1, turns=1)
+        model = phenojax.load_model(name).with_ensemble(samples=1, rotations=1)
         return model.predict(cloud.points)
 
     exact, rounded = without_and_with_rounding(monkeypatch, labels)

@@ -34,8 +34,8 @@ POINTS = np.concatenate(PARTS)
 TRUE = np.repeat([1, 0, 2, 3], [len(part) for part in PARTS])
 IDS = (STEM, MAIN_STEM, POD)
 CHANCES = np.tile([0.1, 0.2, 0.7], (len(POINTS), 1))
-BALLOT = SimpleNamespace(
-    points=POINTS, support=POINTS, voxel=np.arange(len(POINTS)), probabilities=CHANCES
+ENSEMBLE = SimpleNamespace(
+    points=POINTS, downsampled=POINTS, voxel=np.arange(len(POINTS)), probabilities=CHANCES
 )
 
 
@@ -49,23 +49,23 @@ def rough_labels():
 
 @pytest.fixture
 def _unturned(monkeypatch):
-    """So that the votes below can look the truth up."""
+    """So that the ensembles below can look the truth up."""
     monkeypatch.setattr(Frame, "to_upright", lambda self, points: points)
 
 
-def vote_of(kind):
+def ensemble_of(kind):
     return SimpleNamespace(probabilities=np.eye(3)[kind], voxel=np.arange(len(kind)))
 
 
-def knowing_vote(points):
+def knowing(points):
     true = TRUE[nearest(POINTS, points, 1)[1][:, 0]]
-    return vote_of(np.select([true == 0, true == np.bincount(true).argmax()], [0, 1], 2))
+    return ensemble_of(np.select([true == 0, true == np.bincount(true).argmax()], [0, 1], 2))
 
 
 @pytest.mark.usefixtures("_unturned")
 def test_a_stalk_and_a_neighbours_flank_are_given_back():
     rough = rough_labels()
-    labels = redrawn_pods(rough, BALLOT, IDS, knowing_vote)
+    labels = redrawn_pods(rough, ENSEMBLE, IDS, knowing)
     np.testing.assert_array_equal(labels.instances, TRUE)
     np.testing.assert_array_equal(labels.classes, np.where(TRUE, POD, MAIN_STEM))
     np.testing.assert_array_equal(labels.confidence, np.where(TRUE == 3, 0.7, 1))
@@ -73,24 +73,26 @@ def test_a_stalk_and_a_neighbours_flank_are_given_back():
 
 
 def test_a_close_up_that_sees_no_pod_changes_nothing():
-    labels = redrawn_pods(rough_labels(), BALLOT, IDS, lambda points: vote_of([0] * len(points)))
+    labels = redrawn_pods(
+        rough_labels(), ENSEMBLE, IDS, lambda points: ensemble_of([0] * len(points))
+    )
     np.testing.assert_equal(labels, rough_labels())
 
 
 @pytest.mark.usefixtures("_unturned")
 def test_halves_are_joined_but_pods_side_by_side_are_not(monkeypatch):
     halved = rough_labels()._replace(instances=np.where((TRUE == 2) & (POINTS[:, 2] > 25), 4, TRUE))
-    labels = redrawn_pods(halved, BALLOT, IDS, knowing_vote)
+    labels = redrawn_pods(halved, ENSEMBLE, IDS, knowing)
     np.testing.assert_array_equal(labels.instances, TRUE)
     monkeypatch.setattr(pod_borders, "_ROUNDS", 1)
-    greedy = redrawn_pods(halved, BALLOT, IDS, lambda points: vote_of([1] * len(points)))
+    greedy = redrawn_pods(halved, ENSEMBLE, IDS, lambda points: ensemble_of([1] * len(points)))
     assert set(greedy.instances[TRUE > 0]) == {1, 2, 3}
 
 
 @pytest.mark.usefixtures("_unturned")
 def test_two_pods_that_were_taken_for_one_are_parted():
     merged = rough_labels()._replace(instances=np.where(TRUE == 2, 1, TRUE))
-    labels = redrawn_pods(merged, BALLOT, IDS, knowing_vote)
+    labels = redrawn_pods(merged, ENSEMBLE, IDS, knowing)
     np.testing.assert_array_equal(labels.instances, np.where(TRUE == 2, 5, TRUE))
     assert labels.scores[5] == merged.scores[1]
 

@@ -109,15 +109,17 @@ def test_a_saved_model_is_the_same_model(toy_model, tmp_path):
 def test_an_export_of_format_1_gives_the_same_answers():
     model, points = load_model(Path(__file__).parent / "exports" / "format_1"), toy_plant(0).points
     chances = [[0.3111, 0.3306, 0.3583], [0.3138, 0.3328, 0.3534]]
-    np.testing.assert_allclose(model.vote(points).probabilities[::500], chances, atol=2e-3)
-    period = model.period_model.vote(points).period
+    np.testing.assert_allclose(
+        model.predict_ensemble(points).probabilities[::500], chances, atol=2e-3
+    )
+    period = model.period_model.predict_ensemble(points).period
     np.testing.assert_allclose(period, [0.2997, 0.3644, 0.1902, 0.1456], atol=2e-3)
 
 
 def test_a_small_scan_is_not_padded_to_the_whole_budget(toy_model):
     sampling = Sampling(points=8192, samples=1)
     model = Model(replace(toy_model.card, sampling=sampling), toy_model.weights)
-    assert model.vote(PLANT.points).finest.organs.centre.shape[1] == 2048
+    assert model.predict_ensemble(PLANT.points).finest.organs.centre.shape[1] == 2048
 
 
 def test_filters_call_floaters_background_but_not_a_sparse_stalk(toy_model):
@@ -125,10 +127,12 @@ def test_filters_call_floaters_background_but_not_a_sparse_stalk(toy_model):
     card = replace(card, classes=(*card.classes[:2], OutputClass(7, ("background",), False)))
     plant = toy_plant(11, 8000).points
     stalk, floaters = [[0, 0, 306], [0, 0, 311]], [[150, 0, 0], [0, 200, 100]]
-    ballot = toy_model.replace(card, toy_model.weights).vote(np.r_[plant, stalk, floaters])
-    kept = card.sampling.candidates(ballot.support)
-    assert not np.isin(ballot.voxel[-3:], kept).any()
-    assert ballot.probabilities[ballot.voxel[-4:]].argmax(1).tolist() == [1, 1, 2, 2]
+    ensemble = toy_model.replace(card, toy_model.weights).predict_ensemble(
+        np.r_[plant, stalk, floaters]
+    )
+    kept = card.sampling.candidates(ensemble.downsampled)
+    assert not np.isin(ensemble.voxel[-3:], kept).any()
+    assert ensemble.probabilities[ensemble.voxel[-4:]].argmax(1).tolist() == [1, 1, 2, 2]
 
 
 def test_a_missing_damaged_or_newer_export_says_so(toy_run, tmp_path):

@@ -1,5 +1,7 @@
 """Writes `exports/release_0_1.tar.xz`. Run it with release 0.1.0 (7fdd425) and `tests` on the path.
 
+That release has `phenojax.model` for `phenojax.inference`.
+
 `exports/` holds a tiny export of each network with random weights, and `answers.json` what that
 release made of each. `run/` is a finished run on the plants in `plants/`.
 """

@@ -18,7 +18,7 @@ SAMPLE = even_sample(in_plant_radii(toy_plant(9).points), 400, 0)[0]
 
 @pytest.mark.parametrize("backend", ["kdtree", "tiled"])
 def test_pyramid_levels_link_nearest_points(backend, monkeypatch):
-    for module in ("knn", "farthest"):
+    for module in ("neighbours", "farthest"):
         monkeypatch.setattr(
             sys.modules[f"phenojax.ops.{module}"], "default_backend", lambda: backend
         )

@@ -5,13 +5,13 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from phenojax.datasets.records import Record
+from phenojax.datasets.records import LabelledPlant
 from phenojax.nn.heads.base import Targets
 from phenojax.nn.heads.classes import class_losses
 from phenojax.nn.heads.edges import EdgeHead, EdgeOutputs
 from phenojax.nn.heads.pointgroup import PointGroupHead, Proposals
 from phenojax.training.schedule import Progress
-from phenojax.training.teacher import split_by_teacher
+from phenojax.training.transfer import split_by_teacher
 from toy_plants import toy_plant
 
 
@@ -80,7 +80,7 @@ def test_a_teacher_splits_merged_labels_and_never_contradicts_them(toy_model):
     table = {0: ("leaf",), 1: ("stem", "main_stem", "boll")}
     merged = np.minimum(plant.classes, 1)
     merged[plant.instances == 1] = 1  # a leaf that was labelled as stem
-    record = Record(plant.points, merged, plant.instances)
+    record = LabelledPlant(plant.points, merged, plant.instances)
     (taught,), names = split_by_teacher(toy_model, [record], table)
     named = np.array([names[id_][0] for id_ in taught.classes])
     assert (named[plant.classes == 4] == "boll").mean() > 0.95

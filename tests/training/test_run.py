@@ -1,4 +1,6 @@
 import json
+import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -11,9 +13,14 @@ import pytest
 import phenojax
 from phenojax import InputError, io
 from phenojax.commands.main import main
-from phenojax.training.config import CONFIGS, load_config, with_overrides
+from phenojax.datasets.sources import source_of
+from phenojax.inference.card import BUNDLED, NESTED
+from phenojax.simulation import STAGES
+from phenojax.training.config import CONFIGS, flattened, load_config, with_overrides
 from phenojax.training.workdir import Workdir
 from toy_plants import TINY, toy_plant
+
+PACKAGED = sorted(path.stem for path in CONFIGS.glob("*.py"))
 
 
 def test_a_run_learns_logs_and_exports_its_best_weights(toy_run):
@@ -76,16 +83,16 @@ def test_a_run_resumes_though_the_config_has_gained_a_key(tmp_path):
     Workdir(tmp_path, {"seed": 0, "sampling.turns": 1}, {})
 
 
-def test_a_finished_first_stage_is_not_exported_again(toy_folder, toy_run, tmp_path):
+def test_a_finished_first_run_is_not_exported_again(toy_folder, toy_run, tmp_path):
     settings = TINY | {"data.path": str(toy_folder)}
-    stage = tmp_path / "stage.py"
-    stage.write_text(
+    first = tmp_path / "first.py"
+    first.write_text(
         "from phenojax.training.config import load_config, with_overrides\n"
         f"def get_config(): return with_overrides(load_config('cotton'), {settings!r})\n"
     )
     card = shutil.copytree(toy_run, tmp_path / "run" / "init") / "export" / "card.json"
     card.write_text(older := json.dumps(json.loads(card.read_text()) | {"phenojax_version": "0"}))
-    phenojax.train("cotton", tmp_path / "run", settings | {"init": stage, "train.steps": 1})
+    phenojax.train("cotton", tmp_path / "run", settings | {"init": first, "train.steps": 1})
     assert card.read_text() == older
 
 
@@ -95,10 +102,23 @@ def test_a_pod_model_must_have_seen_close_ups(toy_folder, toy_run, tmp_path):
         phenojax.train("cotton", tmp_path, overrides)
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in CONFIGS.glob("*.py")))
-def test_every_config_is_valid_and_gives_its_command(name):
-    assert with_overrides(load_config(name), {}).train.steps > 0
-    assert f"python launch.py --config=configs/{name}.py" in (CONFIGS / f"{name}.py").read_text()
+@pytest.mark.parametrize("name", PACKAGED)
+def test_every_config_names_only_what_exists(name):
+    config = with_overrides(load_config(name), {})
+    for key in ("init", "teacher", *NESTED):
+        assert config[key] in ("", *BUNDLED, *PACKAGED), key
+    assert dict(config.paper_settings).keys() <= flattened(config).keys()
+    simulated = [config.data.simulated.to_dict(), *config.data.more]
+    for source in (source_of(dict(each), config.data.dataset) for each in simulated):
+        if source.simulated and source.stages:
+            assert set(source.stages) <= set(STAGES[source.crop])
+
+
+@pytest.mark.parametrize("name", PACKAGED)
+def test_every_config_gives_its_command_and_no_figure(name):
+    text = runpy.run_path(str(CONFIGS / f"{name}.py"))["__doc__"]
+    assert f"python launch.py --config=configs/{name}.py" in text
+    assert not re.search(r"\b\d", text)
 
 
 def test_without_data_a_run_simulates_its_plants(tmp_path):

@@ -15,7 +15,7 @@ from phenojax.ops import AnyArray
 
 NEIGHBOURS = 16  # for normals and for the organ heads
 # The papers' radii are for a cloud in the unit sphere. Ours come in median distances from the
-# centre, which no floater can shrink; a plant's farthest point lies about 2.2 of those out.
+# centre, which no outlier can shrink; a plant's farthest point lies about 2.2 of those out.
 UNIT_SPHERE = 0.45
 
 

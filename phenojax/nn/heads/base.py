@@ -76,6 +76,8 @@ class Head(nn.Module):
 class OrganHead(Head):
     """A head that tells one organ from the next. Its outputs have each cloud's point `spacing`."""
 
+    stored_name: ClassVar[str]  # of its layers in an export
+
     has_instances: tuple[bool, ...]  # for each output class
 
     @nn.nowrap

@@ -45,8 +45,7 @@ class EdgeOutputs(NamedTuple):
 
 
 class EdgeHead(OrganHead):
-    name: str = "organs"
-
+    stored_name = "organs"
     loss_weights: ClassVar[dict[str, float]] = {"edge": 2.0, "radius": 0.5, "embedding": 0.2}
 
     @nn.compact

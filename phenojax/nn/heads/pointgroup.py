@@ -51,7 +51,7 @@ class PooledProposals(NamedTuple):
 
 
 class PointGroupHead(OrganHead):
-    name: str = "proposals"
+    stored_name = "proposals"
 
     @nn.compact
     def __call__(self, given: HeadInputs) -> Proposals:
