@@ -15,6 +15,7 @@ from phenojax.inference import Card, Model, OutputClass, save_model
 from phenojax.inference.card import Heads
 from phenojax.inference.inputs import network_inputs
 from phenojax.inference.storage import named_arrays
+from phenojax.io import UNLABELLED
 from phenojax.nn import BACKBONES, Segmenter, build_backbone
 from phenojax.nn.segmenter import backbone_defaults
 from phenojax.ops import compilation
@@ -67,18 +68,10 @@ def test_learns_one_batch_and_reloads(name, settings, tmp_path):
         state, terms = step(state, batch, 0.02, 1.0)
         losses.append(jax.device_get(terms))
     taught = {"class"} | TERMS[heads.organs] | ({"period"} if heads.period else set())
-    print(
-        "LOSS",
-        name,
-        {
-            t: (
-                round(float(losses[0][t]), 3),
-                round(float(np.mean([r[t] for r in losses[-5:]])), 3),
-                round(float(max(r[t] for r in losses)), 3),
-            )
-            for t in taught
-        },
-    )
+    for term in taught:
+        each = [row[term] for row in losses]
+        # A step that forms no proposal has no score to learn.
+        assert np.mean(each[-5:]) < 0.6 * next(filter(None, each)), term
 
     model = model.replace(card, state.weights)
     save_model(model, tmp_path / "export")
@@ -86,13 +79,9 @@ def test_learns_one_batch_and_reloads(name, settings, tmp_path):
     assert reloaded.digest() == model.digest()
     assert reloaded.network == model.network
     labels = reloaded.predict(points)
-    print(
-        "ACC",
-        name,
-        (labels.classes == true).mean(),
-        np.bincount(true).max() / len(true),
-        labels.period,
-    )
+    assert labels.period == (3 if heads.period else None)
+    expected = true if heads.labels_points else UNLABELLED
+    assert np.mean(labels.classes == expected) > 0.8  # the commonest class alone would give 0.58
 
 
 @pytest.mark.parametrize("name", BACKBONES)
