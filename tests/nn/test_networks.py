@@ -23,7 +23,10 @@ from phenojax.training.examples import ExampleMaker, SourceSpec
 from phenojax.training.step import initial_state, make_optimizer, make_step
 from toy_plants import TOY_CLASSES, toy_plant
 
-RECORD = make_record(toy_plant(0), np.array([0, 0, 1]), TOY_CLASSES, thin=True, period=3)
+# Within the budget, so that a prediction sees the very points that were learned.
+PLANT = toy_plant(0)
+PLANT = PLANT.select(np.random.default_rng(0).permutation(len(PLANT))[:128])
+RECORD = make_record(PLANT, np.array([0, 0, 1]), TOY_CLASSES, thin=True, period=3)
 SMALL_UNET = {"widths": (16, 16), "encoder_blocks": (1, 1)}
 HEADS = {
     "point_unet": Heads("edges", period=True),
@@ -59,13 +62,12 @@ def test_learns_one_batch_and_reloads(name, settings, tmp_path):
         model.network, sampling, [SourceSpec(TOY_CLASSES, 128)], TOY_CLASSES, plain
     )
     batch, _ = maker.sample(0, RECORD, np.random.default_rng(0))
-    points, true = batch.inputs.points[0], np.array(list(TOY_CLASSES))[batch.allowed[0].argmax(1)]
 
     optimizer = make_optimizer("adamw", 0.0)
     state = initial_state(model.network, optimizer, batch.inputs, seed=0)
     step, losses = make_step(model.network, optimizer), []
-    for _ in range(50):
-        state, terms = step(state, batch, 0.02, 1.0)
+    for rate in [0.02] * 50 + [0.0] * 70:  # then batch norm's running statistics catch up
+        state, terms = step(state, batch, rate, 1.0)
         losses.append(jax.device_get(terms))
     taught = {"class"} | TERMS[heads.organs] | ({"period"} if heads.period else set())
     for term in taught:
@@ -78,10 +80,10 @@ def test_learns_one_batch_and_reloads(name, settings, tmp_path):
     reloaded = load_model(tmp_path / "export")
     assert reloaded.digest() == model.digest()
     assert reloaded.network == model.network
-    labels = reloaded.predict(points)
+    labels = reloaded.predict(RECORD.points)
     assert labels.period == (3 if heads.period else None)
-    expected = true if heads.labels_points else UNLABELLED
-    assert np.mean(labels.classes == expected) > 0.8  # the commonest class alone would give 0.58
+    expected = RECORD.classes if heads.labels_points else UNLABELLED
+    assert np.mean(labels.classes == expected) > 0.8  # the commonest class alone gives less
 
 
 @pytest.mark.parametrize("name", BACKBONES)
@@ -90,7 +92,7 @@ def test_no_layer_has_an_automatic_name(name, switches, head):
     """Flax numbers such layers, so a new one would take the stored weights of another."""
     settings = {k: switches for k, v in backbone_defaults(name).items() if isinstance(v, bool)}
     network = Segmenter(build_backbone({"name": name} | settings), (True, False), head, True)
-    inputs = network_inputs(RECORD.points[:128], 128, network)
+    inputs = network_inputs(RECORD.points, 128, network)
     shapes = jax.eval_shape(network.init, jax.random.key(0), *inputs)
     paths = list(named_arrays(jax.tree.map(lambda _: 0, shapes)))
     assert len(paths) > 20
