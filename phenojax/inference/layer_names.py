@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from phenojax.inference.arrays import Arrays
+from phenojax.inference.storage import Arrays
 
 Layers = Iterator[tuple[str, str]]  # the class and the name of each, in that order
 
@@ -106,8 +106,8 @@ def _pointnet() -> Layers:
 
 
 def _dgcnn() -> Layers:
-    yield from (("EdgeConv", f"edge_conv_{stage}") for stage in range(3))
-    yield from (("ResidualBlock", f"residual_{stage}") for stage in range(2))
+    yield from (("EdgeConv", f"edge_conv_{depth}") for depth in range(3))
+    yield from (("ResidualBlock", f"residual_{depth}") for depth in range(2))
     yield from (("GlobalPool", "global_pool"), ("Pointwise", "period"))
     yield from (("FuseGlobal", "fuse"), ("SharedMLP", "output"))
 

@@ -9,26 +9,31 @@ from jaxtyping import Bool, Int
 
 from phenojax.datasets.augmentation import Augmentation, draw_pose, draw_sample
 from phenojax.datasets.label_space import allowed_outputs
-from phenojax.datasets.records import Record
+from phenojax.datasets.records import LabelledPlant
 from phenojax.geometry.neighbours import point_spacing
 from phenojax.geometry.sampling import Sampling
-from phenojax.inference.inputs import Inputs, network_inputs, padded, period_code
+from phenojax.inference.inputs import NetworkInputs, network_inputs, padded, period_code
 from phenojax.io import ClassTable
 from phenojax.nn import PERIODS, Segmenter
+from phenojax.nn.heads.base import MAX_ORGANS, Targets
 from phenojax.ops import AnyArray
-
-MAX_ORGANS = 1024  # in one example; any beyond it are left without an organ label
 
 
 class Example(NamedTuple):
-    inputs: Inputs
-    allowed: Bool[AnyArray, "batch points classes"]  # the outputs that agree with the label
-    organ: Int[AnyArray, "batch points"]  # from 1; 0 is none, or not known
-    period: Int[AnyArray, " batch"]  # 0 is not known
-    unmarked: Bool[AnyArray, "batch classes"]  # outputs that the labels say nothing about
+    """The network's inputs, and the labels that `Targets` describes."""
+
+    inputs: NetworkInputs
+    allowed: Bool[AnyArray, "batch points classes"]
+    organ: Int[AnyArray, "batch points"]
+    period: Int[AnyArray, " batch"]
+    unmarked: Bool[AnyArray, "batch classes"]
+
+    def targets(self, progress: float) -> Targets:
+        labels = self.allowed, self.organ, self.period, self.unmarked
+        return Targets(self.inputs.points, *labels, progress)
 
 
-class Teaching(NamedTuple):
+class SourceSpec(NamedTuple):
     """How one source's plants are shown to the network."""
 
     class_table: ClassTable
@@ -40,12 +45,12 @@ class Teaching(NamedTuple):
 class ExampleMaker:
     network: Segmenter
     sampling: Sampling
-    sources: Sequence[Teaching]
+    sources: Sequence[SourceSpec]
     outputs: ClassTable
     augmentation: Augmentation
 
     def sample(
-        self, source: int, record: Record, rng: np.random.Generator
+        self, source: int, record: LabelledPlant, rng: np.random.Generator
     ) -> tuple[Example, float]:
         """An example and its point spacing."""
         table, budget, unmarked = self.sources[source]

@@ -7,16 +7,16 @@ import jax
 import jax.numpy as jnp
 import optax
 from jax.sharding import Mesh, PartitionSpec
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Int
 
 from phenojax import ops
 from phenojax.core.errors import InputError
-from phenojax.inference.inputs import Inputs
+from phenojax.inference.inputs import NetworkInputs
 from phenojax.nn import Segmenter
+from phenojax.nn.heads.base import Losses
 from phenojax.nn.segmenter import Outputs
 from phenojax.training.devices import BATCH_AXIS
 from phenojax.training.examples import Example
-from phenojax.training.losses import total_loss
 
 _NARROWEST_MATRIX = 24  # narrower ones are heads and position codes, which Adam suits better
 _LONGEST_AVERAGE = 0.995
@@ -30,7 +30,6 @@ class TrainState(NamedTuple):
     optimizer: optax.OptState
 
 
-Losses = dict[str, Float[Array, ""]]
 Step = Callable[[TrainState, Example, float, float], tuple[TrainState, Losses]]
 
 
@@ -56,9 +55,9 @@ def make_optimizer(name: str, weight_decay: float) -> optax.GradientTransformati
 
 
 def initial_state(
-    network: Segmenter, optimizer: optax.GradientTransformation, inputs: Inputs, seed: int
+    network: Segmenter, optimizer: optax.GradientTransformation, inputs: NetworkInputs, seed: int
 ) -> TrainState:
-    def state(inputs: Inputs, key: Array) -> TrainState:
+    def state(inputs: NetworkInputs, key: Array) -> TrainState:
         weights = network.init(key, *inputs)
         average = jax.tree.map(jnp.copy, weights)
         return TrainState(
@@ -76,12 +75,12 @@ def make_step(
 ) -> Step:
     """With a `mesh`, each device runs the network on its share. The loss is the whole batch's."""
 
-    def apply(weights: Any, inputs: Inputs, step: Array) -> tuple[Outputs, Any]:
+    def apply(weights: Any, inputs: NetworkInputs, step: Array) -> tuple[Outputs, Any]:
         key = jax.random.fold_in(_key(seed), step)
         mutable = [name for name in weights if name != "params"]
         return network.apply(weights, *inputs, mutable=mutable, rngs={"dropout": key})
 
-    def apply_share(weights: Any, inputs: Inputs, step: Array) -> tuple[Outputs, Any]:
+    def apply_share(weights: Any, inputs: NetworkInputs, step: Array) -> tuple[Outputs, Any]:
         step = step * jax.lax.axis_size(BATCH_AXIS) + jax.lax.axis_index(BATCH_AXIS)
         outputs, statistics = apply(weights, inputs, step)
         return outputs, jax.lax.pmean(statistics, BATCH_AXIS)
@@ -103,7 +102,7 @@ def make_step(
         def loss(params: Any) -> tuple[Array, tuple[Losses, Any]]:
             weights = state.weights | {"params": params}
             outputs, statistics = forward(weights, batch.inputs, state.step)
-            total, terms = total_loss(outputs, batch, share)
+            total, terms = network.loss(outputs, batch.targets(share))
             return total, ({"loss": total} | terms, statistics)
 
         params = state.weights["params"]

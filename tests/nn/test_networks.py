@@ -12,25 +12,34 @@ from phenojax.datasets.records import make_record
 from phenojax.geometry.sampling import Sampling
 from phenojax.grouping.edges import EdgeGrouping
 from phenojax.inference import Card, Model, OutputClass, save_model
-from phenojax.inference.arrays import named_arrays
 from phenojax.inference.card import Heads
 from phenojax.inference.inputs import network_inputs
+from phenojax.inference.storage import named_arrays
+from phenojax.io import UNLABELLED
 from phenojax.nn import BACKBONES, Segmenter, build_backbone
 from phenojax.nn.segmenter import backbone_defaults
 from phenojax.ops import compilation
-from phenojax.training.examples import ExampleMaker, Teaching
+from phenojax.training.examples import ExampleMaker, SourceSpec
 from phenojax.training.step import initial_state, make_optimizer, make_step
 from toy_plants import TOY_CLASSES, toy_plant
 
 pytestmark = pytest.mark.slow
 
-RECORD = make_record(toy_plant(0), np.array([0, 0, 1]), TOY_CLASSES, thin=True, period=3)
+# Within the budget, so that a prediction sees the very points that were learned.
+PLANT = toy_plant(0)
+PLANT = PLANT.select(np.random.default_rng(0).permutation(len(PLANT))[:128])
+RECORD = make_record(PLANT, np.array([0, 0, 1]), TOY_CLASSES, thin=True, period=3)
 SMALL_UNET = {"widths": (16, 16), "encoder_blocks": (1, 1)}
 HEADS = {
-    "point_unet": Heads("pointgroup", period=True),
+    "point_unet": Heads("edges", period=True),
     "pointnet": Heads("pointgroup"),
     "pointnet2_classifier": Heads("none", period=True, labels_points=False),
     "pointnet2_counter": Heads("none", period=True, labels_points=False),
+}
+TERMS = {
+    "none": set(),
+    "edges": {"edge", "offset", "radius"},
+    "pointgroup": {"shift", "direction", "score"},
 }
 CASES = [(name, {}) for name in BACKBONES]
 CASES += [("pvsegnet", {"detail": True, "own_statistics": True, "pvconv": False})]
@@ -51,27 +60,32 @@ def test_learns_one_batch_and_reloads(name, settings, tmp_path):
     card = Card("cotton", architecture, heads, classes, sampling, "learned", EdgeGrouping())
     model = Model(card, None)
     plain = Augmentation(crop_probability=0, thin_probability=0)
-    maker = ExampleMaker(model.network, sampling, [Teaching(TOY_CLASSES, 128)], TOY_CLASSES, plain)
+    maker = ExampleMaker(
+        model.network, sampling, [SourceSpec(TOY_CLASSES, 128)], TOY_CLASSES, plain
+    )
     batch, _ = maker.sample(0, RECORD, np.random.default_rng(0))
 
     optimizer = make_optimizer("adamw", 0.0)
     state = initial_state(model.network, optimizer, batch.inputs, seed=0)
     step, losses = make_step(model.network, optimizer), []
-    for _ in range(50):
-        state, terms = step(state, batch, 0.02, 1.0)
+    for rate in [0.02] * 50 + [0.0] * 70:  # then batch norm's running statistics catch up
+        state, terms = step(state, batch, rate, 1.0)
         losses.append(jax.device_get(terms))
-    for term in {"class", "shift", "score", "period"} & losses[0].keys():
+    taught = {"class"} | TERMS[heads.organs] | ({"period"} if heads.period else set())
+    for term in taught:
         each = [row[term] for row in losses]
-        assert np.mean(each[-5:]) < 0.6 * max(each), term
+        # A step that forms no proposal has no score to learn.
+        assert np.mean(each[-5:]) < 0.6 * next(filter(None, each)), term
 
-    model = model.replace(card, state.average)
+    model = model.replace(card, state.weights)
     save_model(model, tmp_path / "export")
     reloaded = load_model(tmp_path / "export")
     assert reloaded.digest() == model.digest()
     assert reloaded.network == model.network
-    labels = reloaded.predict(RECORD.points.astype(float))
+    labels = reloaded.predict(RECORD.points)
     assert labels.period == (3 if heads.period else None)
-    assert set(labels.classes) <= (set(TOY_CLASSES) if heads.labels_points else {-1})
+    expected = RECORD.classes if heads.labels_points else UNLABELLED
+    assert np.mean(labels.classes == expected) > 0.8  # the commonest class alone gives less
 
 
 @pytest.mark.parametrize("name", BACKBONES)
@@ -80,7 +94,7 @@ def test_no_layer_has_an_automatic_name(name, switches, head):
     """Flax numbers such layers, so a new one would take the stored weights of another."""
     settings = {k: switches for k, v in backbone_defaults(name).items() if isinstance(v, bool)}
     network = Segmenter(build_backbone({"name": name} | settings), (True, False), head, True)
-    inputs = network_inputs(RECORD.points[:128], 128, network)
+    inputs = network_inputs(RECORD.points, 128, network)
     shapes = jax.eval_shape(network.init, jax.random.key(0), *inputs)
     paths = list(named_arrays(jax.tree.map(lambda _: 0, shapes)))
     assert len(paths) > 20
