@@ -1,7 +1,5 @@
 """Writes `exports/release_0_1.tar.xz`. Run it with release 0.1.0 (7fdd425) and `tests` on the path.
 
-That release has `phenojax.model` for `phenojax.inference`.
-
 `exports/` holds a tiny export of each network with random weights, and `answers.json` what that
 release made of each. `run/` is a finished run on the plants in `plants/`.
 """
@@ -14,14 +12,14 @@ from pathlib import Path
 
 import jax
 import numpy as np
+from phenojax.model import Card, Model, OutputClass, save_model
+from phenojax.model.card import Heads
+from phenojax.model.inputs import network_inputs
 
 import phenojax
 from phenojax import io
 from phenojax.geometry.sampling import Sampling
 from phenojax.grouping.edges import EdgeGrouping
-from phenojax.inference import Card, Model, OutputClass, save_model
-from phenojax.inference.card import Heads
-from phenojax.inference.inputs import network_inputs
 from stored_models import RUN, answers, sample
 from toy_plants import TOY_CLASSES, toy_plant
 

@@ -2,9 +2,7 @@
 
 import laspy
 import numpy as np
-import pye57
 import pytest
-from pye57 import libe57
 
 from phenojax.core.errors import InputError
 from phenojax.io import Cloud, read, transparent_splats, write_ply
@@ -188,6 +186,8 @@ def test_las_withheld_points_and_no_data(tmp_path, name, point_format):
 
 
 def read_e57(folder, entries, colours=None, field_maximum=65535):
+    pye57 = pytest.importorskip("pye57")
+    libe57 = pye57.libe57
     with pye57.E57(str(folder / "a.e57"), "w") as file:
         image = file.image_file
 
