@@ -5,45 +5,46 @@ import numpy as np
 import pytest
 
 from phenojax import InputError, io
-from phenojax.datasets.builders import Cotton, PlantsConfig, Soybean
 from phenojax.datasets.label_space import SeenLabel, allowed_outputs, output_classes
 from phenojax.datasets.records import make_record
 from phenojax.datasets.sources import Folder
 from phenojax.simulation import simulate_plant
 from toy_plants import TOY_CLASSES, toy_plant, write_toy_folder
 
+builders = pytest.importorskip("phenojax.datasets.builders", reason="needs TFDS")
+
 
 def built(builder, *sources):
-    dataset = builder(config=PlantsConfig(name="plants", sources=sources))
+    dataset = builder(config=builders.PlantsConfig(name="plants", sources=sources))
     dataset.download_and_prepare()
     return dataset
 
 
 def test_a_changed_label_rebuilds_the_cache(tmp_path):
     source = {"path": str(write_toy_folder(tmp_path))}
-    first = built(Cotton, source)
-    assert built(Cotton, source).data_dir == first.data_dir
+    first = built(builders.Cotton, source)
+    assert built(builders.Cotton, source).data_dir == first.data_dir
     np.testing.assert_array_equal(first.plants("test")[0][0].classes, toy_plant(5).classes)
 
     edited = toy_plant(5)
     edited.classes[0] = 4
     io.write_ply(tmp_path / "toy_5.ply", edited)
-    assert built(Cotton, source).plants("test")[0][0].classes[0] == 4
+    assert built(builders.Cotton, source).plants("test")[0][0].classes[0] == 4
     assert "tensorflow" not in sys.modules
 
 
 def test_a_split_past_the_buffer_of_tfds_needs_no_tensorflow(tmp_path, monkeypatch):
     monkeypatch.setattr("tensorflow_datasets.core.shuffle.MAX_MEM_BUFFER_SIZE", 1000)
     folder = write_toy_folder(tmp_path, splits=("train",) * 3 + ("val",))
-    assert len(built(Cotton, {"path": str(folder)}).plants("train")[0]) == 3
+    assert len(built(builders.Cotton, {"path": str(folder)}).plants("train")[0]) == 3
     assert "tensorflow" not in sys.modules
 
 
 def test_a_cache_may_have_brackets_in_its_path(toy_folder, tmp_path, monkeypatch):
-    config = PlantsConfig(name="plants", sources=[{"path": str(toy_folder)}])
-    first = Cotton(config=config, data_dir=tmp_path / "trial [2024]")
+    config = builders.PlantsConfig(name="plants", sources=[{"path": str(toy_folder)}])
+    first = builders.Cotton(config=config, data_dir=tmp_path / "trial [2024]")
     first.prepare()
-    again = Cotton(config=config, data_dir=tmp_path / "trial [2024]")
+    again = builders.Cotton(config=config, data_dir=tmp_path / "trial [2024]")
     monkeypatch.delattr(Folder, "records")  # so nothing can be built again
     again.prepare()
     assert again.records_digest() == first.records_digest()
@@ -52,7 +53,7 @@ def test_a_cache_may_have_brackets_in_its_path(toy_folder, tmp_path, monkeypatch
 
 def test_a_mix_keeps_each_sources_labels(toy_folder):
     simulated = {"train": 2, "val": 0, "test": 1, "points": 1500, "stages": ["mature"]}
-    dataset = built(Soybean, {"path": str(toy_folder)}, simulated)
+    dataset = built(builders.Soybean, {"path": str(toy_folder)}, simulated)
     assert [len(plants) for plants in dataset.plants("train")] == [4, 2]
     assert 6 in dataset.plants("train")[1][1].classes
     outputs = output_classes(dataset.seen_labels())
@@ -99,4 +100,4 @@ def test_an_unusable_scan_is_named(tmp_path, change, cause):
     write_toy_folder(tmp_path)
     io.write_ply(tmp_path / "toy_1.ply", change(toy_plant(1)))
     with pytest.raises(InputError, match=rf"toy_1\.ply.*{cause}"):
-        built(Cotton, {"path": str(tmp_path)})
+        built(builders.Cotton, {"path": str(tmp_path)})

@@ -10,11 +10,12 @@ import pytest
 import phenojax
 from phenojax import InputError, io
 from phenojax.datasets import code_digest, records
-from phenojax.datasets.builders import Cotton, PlantsConfig
 from phenojax.datasets.plants import PlantsInMemory
 from phenojax.datasets.sources import Folder, Simulated, SimulatedCloseUps
 from phenojax.training.workdir import has_same_records
 from toy_plants import TINY, write_toy_folder
+
+builders = pytest.importorskip("phenojax.datasets.builders", reason="needs TFDS")
 
 FEW = {"train": 1, "val": 0, "test": 1, "points": 1500, "stages": ("seedling",)}
 
@@ -81,7 +82,10 @@ def test_a_crop_box_builds_a_folder_again(tmp_path):
 
 def test_records_have_one_digest_wherever_they_are_stored(toy_folder):
     sources = [Folder(str(toy_folder)), Simulated("cotton", **FEW)]
-    both = PlantsInMemory(sources), Cotton(config=PlantsConfig(name="plants", sources=sources))
+    both = (
+        PlantsInMemory(sources),
+        builders.Cotton(config=builders.PlantsConfig(name="plants", sources=sources)),
+    )
     for dataset in both:
         dataset.prepare()
     assert both[0].records_digest() == both[1].records_digest()

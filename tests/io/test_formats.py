@@ -9,7 +9,6 @@ import laspy
 import lzf
 import numpy as np
 import openpyxl
-import pye57
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -61,7 +60,7 @@ def samples(tmp_path_factory):
     las.red, las.green, las.blue = (np.full(40, value * 257) for value in COLOUR)
     las.write(folder / "a.las")
     las.write(folder / "a.laz")
-    with pye57.E57(str(folder / "a.e57"), "w") as e57:
+    with pytest.importorskip("pye57").E57(str(folder / "a.e57"), "w") as e57:
         for part in (POINTS[:25], POINTS[25:]):
             shift = part[0]
             scan = dict(
