@@ -6,12 +6,12 @@ import sys
 from dataclasses import replace
 
 import pytest
-from phenojax.inference.bundled import export_folder
 
 import phenojax
 from phenojax import InputError, io
 from phenojax.commands.main import main
 from phenojax.geometry.outliers import require_open3d
+from phenojax.inference.card import export_folder
 
 PAPERS = r'need Open3D, but it is not installed.*pip install "\.\[papers\]"'
 
