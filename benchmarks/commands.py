@@ -1,6 +1,6 @@
 """Times every command and public function, on raw simulated cotton in a pot.
 
-    python benchmarks/commands.py [--model=cotton] [--points=20000,600000,6000000]
+    python benchmarks/commands.py [--model=cotton] [--points=20000,600000,6000000] [--save]
 
 A command runs in a new process, with compiled programs cached; its memory is the peak of its
 largest process. A function is timed on its second call. The scans differ in size, so a
@@ -8,16 +8,16 @@ recompilation would show. Open3D's clean-up is the soybean paper's: a radius fil
 filter and normals. Peak memory needs Linux or macOS.
 """
 
-import argparse
 import itertools
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from saved import Row, new_parser, publish
 from scipy.spatial import KDTree
 
 import phenojax
@@ -26,7 +26,6 @@ from phenojax.allocator import keep_freed_memory
 from phenojax.geometry.neighbours import point_spacing
 from phenojax.simulation import simulate_plant
 
-BATCH_FOR = 600_000  # points; at this size, a batch is timed beside Open3D
 DISTINCT, SHORT, LONG = 4, 4, 16
 _LAUNCHER = (  # a bare process, which keeps this one's memory out of the peak
     "import resource, subprocess as s, sys;"
@@ -35,11 +34,11 @@ _LAUNCHER = (  # a bare process, which keeps this one's memory out of the peak
 )
 
 
-def command(*arguments: object) -> tuple[float, float]:
+def command(*arguments: object, environment: dict[str, str] | None = None) -> tuple[float, float]:
     """Seconds, and peak gigabytes."""
     call = [sys.executable, "-Sc", _LAUNCHER, sys.executable, "-m", "phenojax"]
     start = time.perf_counter()
-    peak = subprocess.run([*call, *map(str, arguments)], check=True, stdout=subprocess.PIPE).stdout
+    peak = subprocess.check_output([*call, *map(str, arguments)], env=environment)
     return time.perf_counter() - start, int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
@@ -73,7 +72,7 @@ def write_scan(path: Path, seed: int, points: int) -> Path:
     return path
 
 
-def time_size(model: str, points: int, folder: Path) -> None:
+def time_size(model: str, points: int, folder: Path) -> Iterator[Row]:
     scan, count = write_scan(folder / "0.ply", 0, points), itertools.count()
     ruler, done = folder / "ruler.csv", phenojax.measure(scan, folder / "done", unit="mm").folder
     io.write_table(ruler, ("file", "leaf_count"), [{"file": str(scan), "leaf_count": 30}])
@@ -101,13 +100,13 @@ def time_size(model: str, points: int, folder: Path) -> None:
     }
     loaded = phenojax.load_model(model)
     for name, (function, arguments) in cases.items():
-        line = f"{points:>10,} {name:9} function {seconds(function):6.2f} s"
+        row = {"Command": f"`{name}`", "Points": points, "As a function, s": seconds(function)}
         if arguments:
-            line += "   command {:6.2f} s, {:.2f} GB".format(*command(name, *arguments))
-        print(line, flush=True)
+            row["As a command, s"], row["Peak GB"] = command(name, *arguments)
+        yield row
 
 
-def time_batch(model: str, points: int, folder: Path) -> None:
+def time_batch(model: str, points: int, folder: Path) -> Iterator[Row]:
     """A scan's time is what each one adds to a run that has started."""
     scans = [write_scan(folder / f"{seed}.ply", seed, points) for seed in range(DISTINCT)]
     theirs = sum(map(open3d_clean_up, scans)) / len(scans)
@@ -123,31 +122,42 @@ def time_batch(model: str, points: int, folder: Path) -> None:
             times.append((len(inputs), *command("analyze", *inputs, "--unit=mm", *options)))
         (few, short, _), (many, long, peak) = times
         ours = (long - short) / (many - few)
-        print(
-            f"{points:>10,} a scan in a batch, {workers} workers: {ours:.2f} s, {peak:.2f} GB. "
-            f"Open3D's clean-up alone: {theirs:.2f} s, {theirs / ours:.1f} times as long",
-            flush=True,
-        )
+        yield {
+            "Points": points,
+            "Workers": workers,
+            "Seconds a scan": ours,
+            "Peak GB of a process": peak,
+            "Open3D's clean-up, s": theirs,
+            "Open3D's time over ours": theirs / ours,
+        }
+
+
+def time_start(model: str, folder: Path) -> Iterator[Row]:
+    yield {"Work": "`phenojax --help`", "Seconds": command("--help")[0]}
+    yield {"Work": "`load_model`", "Seconds": seconds(lambda: phenojax.load_model(model))}
+    cold = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(folder / "cold")}
+    demo, _ = command("demo", f"--out={folder / 'demo'}", environment=cold)
+    yield {"Work": "`phenojax demo`, with nothing cached", "Seconds": demo}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__)
     parser.add_argument("--model", default="cotton")
     parser.add_argument("--points", default="20000,600000,6000000")
+    parser.add_argument("--batch-points", type=int, default=600_000)
     parser.add_argument("--only", default="start,sizes,batch")
-    arguments = parser.parse_args()
+    given = parser.parse_args()
     keep_freed_memory()
     with tempfile.TemporaryDirectory() as name:
-        if "start" in arguments.only:
-            print(f"{os.cpu_count()} cores. --help: {command('--help')[0]:.2f} s")
-            os.environ["JAX_COMPILATION_CACHE_DIR"] = f"{name}/cold"
-            print(f"demo, with nothing cached: {command('demo', f'--out={name}/demo')[0]:.1f} s")
-            del os.environ["JAX_COMPILATION_CACHE_DIR"]
-            print(f"load_model: {seconds(lambda: phenojax.load_model(arguments.model)):.2f} s")
-        for points in map(int, arguments.points.split(",") if "sizes" in arguments.only else ()):
-            time_size(arguments.model, points, Path(name, str(points)))
-        if "batch" in arguments.only:
-            time_batch(arguments.model, BATCH_FOR, Path(name, "batch"))
+        sizes = (time_size(given.model, int(n), Path(name, n)) for n in given.points.split(","))
+        parts = {
+            "start": time_start(given.model, Path(name)),
+            "sizes": itertools.chain.from_iterable(sizes),
+            "batch": time_batch(given.model, given.batch_points, Path(name, "batch")),
+        }
+        for part in given.only.split(","):
+            peers = ["open3d"] if part == "batch" else []
+            publish(f"commands_{part}", list(parts[part]), given.save, peers)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,15 @@
-"""Trains networks at one budget, and prints their scores on `test` as a Markdown table.
+"""Trains networks at one budget, and scores them on `test`.
 
-    python benchmarks/compare_networks.py --data=DIR [--steps=300] [--only=NAME,NAME]
+    python benchmarks/compare_networks.py --data=DIR [--steps=300] [--only=NAME,NAME] [--save]
     python benchmarks/compare_networks.py --config=soybean_pvsegnet --points=8192,10240
 
 Everything but the network is the same in each row: data, samples, augmentation, optimizer and
 steps. Finished runs under --workdir are reused.
 """
 
-import argparse
 from pathlib import Path
+
+from saved import new_parser, publish
 
 import phenojax
 
@@ -29,7 +30,7 @@ NETWORKS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__)
     parser.add_argument("--config", default="cotton")
     parser.add_argument(
         "--data", default="", help="a labelled folder; by default, simulated plants"
@@ -54,16 +55,11 @@ def main() -> None:
                 arguments.config, arguments.workdir / f"{name}_{points}", overrides
             )
             scores = model.card.scores["test"][0]
-            ious = (f"{each['iou']:.1f}" for each in scores["classes"].values())
-            rows.append([name, str(points), f"{scores['miou']:.1f}", *ious])
-    header = [
-        "Network",
-        "Points",
-        "mIoU",
-        *(name.replace("|", "\\|") for name in scores["classes"]),
-    ]
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(row)} |")
+            ious = {
+                f"IoU, {key.split('|')[0]}": each["iou"] for key, each in scores["classes"].items()
+            }
+            rows.append({"Network": f"`{name}`", "Points": points, "mIoU": scores["miou"]} | ious)
+    publish("compare_networks", rows, arguments.save)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,13 @@
 """`cotton` fine-tuned on ten real tomato scans, against the same training from scratch.
 
-python benchmarks/finetune.py [--data=../shared/data]
+python benchmarks/finetune.py [--data=DIR] [--save]
 """
 
-import argparse
 import shutil
 import tempfile
-import time
 from pathlib import Path
+
+from saved import new_parser, publish
 
 import phenojax
 from phenojax import io
@@ -16,9 +16,10 @@ SCANS = 10
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    seedlings = parser.parse_args().data / "seedlings"
+    arguments, table = parser.parse_args(), []
+    seedlings = arguments.data / "seedlings"
     rows = [
         row for row in io.read_table(seedlings / "samples.csv").rows if row["species"] == "tomato"
     ]
@@ -34,17 +35,14 @@ def main() -> None:
             "from scratch": {"inherit": False, "sampling.points": 2048},
         }
         for kind, start in starts.items():
-            began = time.perf_counter()
             scores = phenojax.train(
                 "finetune", Path(name, kind), start | {"data.path": folder}
             ).card.scores
             for key in sorted(scores.keys() & {"before", "test"}):
                 (summary,) = scores[key]
-                coverage = summary["classes"]["leaf"]["mcov"]
-                print(f"{kind}, {key}: mIoU {summary['miou']:.1f}, leaf mCov {coverage:.1f}")
-            print(
-                f"{kind}: {time.perf_counter() - began:.0f} s, {len(test)} test scans", flush=True
-            )
+                row = {"Model": kind if key == "test" else "`cotton`", "mIoU": summary["miou"]}
+                table.append(row | {"Leaf mCov": summary["classes"]["leaf"]["mcov"]})
+    publish("finetune", table, arguments.save)
 
 
 if __name__ == "__main__":

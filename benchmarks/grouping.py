@@ -1,26 +1,53 @@
-"""Compares the geometric groupings on true leaf points: python benchmarks/grouping.py FOLDER"""
+"""Organs grouped from geometry alone, given true classes.
 
-import sys
+python benchmarks/grouping.py [--data=DIR] [--save]
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from models import MISLABELLED
+from saved import Row, new_parser, publish
 
 from phenojax import io
+from phenojax.core.classes import STANDARD_CLASSES
 from phenojax.core.labels import Labels
-from phenojax.grouping.choices import GEOMETRIC
 from phenojax.grouping.geometric import group_organs
 from phenojax.metrics.labels import LabelScores
+from phenojax.simulation import simulate_plant
+
+DEFAULT, BASELINES = "region_growing", ("plain_region_growing", "euclidean", "kmeans")
+SEEDS = range(1000, 1004)  # the methods were developed on lower seeds
+SCANNERS = {"clean": {"scanner": "ideal", "scanner_settings": {"noise_mm": 0.15}}, "rough": {}}
+
+
+def scored(name: str, clouds: list[io.Cloud], organ: str, method: str = DEFAULT) -> Row:
+    scores = LabelScores(STANDARD_CLASSES, STANDARD_CLASSES)
+    for cloud in clouds:
+        found = group_organs(cloud.points, cloud.classes, None, STANDARD_CLASSES, method)
+        scores.add(Labels(cloud.classes, cloud.instances), Labels(cloud.classes, found))
+    found = scores.summary()["classes"][organ]
+    row = {"Organs": name, "Scans": len(clouds), "Method": f"`{method}`", "mCov": found["mcov"]}
+    return row | {"Count RMSE": found["count_rmse"], "Count bias": found["count_bias"]}
+
+
+def rows(data: Path) -> Iterator[Row]:
+    for folder, baselines in (("seedlings", BASELINES), ("soybean-season", ())):
+        scans = [scan for scan in io.find_scans([data / folder]) if scan.split == "test"]
+        clouds = [io.read_scan(scan) for scan in scans if MISLABELLED not in scan.file]
+        for method in (DEFAULT, *baselines):
+            yield scored(f"leaves of real `{folder}`", clouds, "leaf", method)
+    for name, scanner in SCANNERS.items():
+        settings = {"stage": "mature", "points": 300_000, **scanner}
+        clouds = [simulate_plant("soybean", seed, **settings).cloud for seed in SEEDS]
+        yield scored(f"pods of simulated soybean, {name} scanner", clouds, "pod")
 
 
 def main() -> None:
-    scans = [scan for scan in io.find_scans(sys.argv[1:]) if scan.split == "test"]
-    clouds, table = [io.read_scan(scan) for scan in scans], scans[0].classes
-    assert table is not None
-    for method in GEOMETRIC:
-        scores = LabelScores(table, table)
-        for cloud in clouds:
-            assert cloud.classes is not None and cloud.instances is not None
-            found = group_organs(cloud.points, cloud.classes, None, table, method)
-            scores.add(Labels(cloud.classes, cloud.instances), Labels(cloud.classes, found))
-        leaf = scores.summary()["classes"]["leaf"]
-        print(f"{method:21} mCov {leaf['mcov']:.1f}, count RMSE {leaf['count_rmse']:.2f}")
+    parser = new_parser(__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    arguments = parser.parse_args()
+    publish("grouping", list(rows(arguments.data)), arguments.save)
 
 
 if __name__ == "__main__":

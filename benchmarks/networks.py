@@ -1,12 +1,11 @@
-"""Times the papers' networks against plain PyTorch: python benchmarks/networks.py [--json]
+"""Times the networks against plain PyTorch: python benchmarks/networks.py [--json] [--save]
 
 Both sides get the same simulated plants, full-width networks with a class head, and AdamW. Times
 include every neighbour search. A forward pass is one cloud, and a training step is two. Each side
-runs in a process of its own, so that neither's threads or allocator settings touch the other.
+runs in a process of its own, and both tell the C allocator to keep freed memory.
 `--json` prints PyTorch's time over ours. PyTorch is needed only here: pip install torch
 """
 
-import argparse
 import json
 import multiprocessing
 import statistics
@@ -16,13 +15,16 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
+from saved import new_parser, publish
 from scipy.spatial import KDTree
 
+from phenojax.allocator import keep_freed_memory
 from phenojax.geometry.sampling import in_plant_radii
 from phenojax.simulation import simulate_plant
 
 CASES = {"resdgcnn": ("cotton", None, 2048), "pvsegnet": ("soybean", "mature", 10_240)}
 CASES["point_unet"] = CASES["pvsegnet"]
+PEERS = {"resdgcnn": "ResDGCNN", "pvsegnet": "PVSegNet", "point_unet": "PointNet++"}
 CLASSES = 8
 WARM_UP = 2
 
@@ -40,13 +42,11 @@ def time_ours(name: str, points: np.ndarray, classes: np.ndarray, repeats: int) 
     import jax
 
     from phenojax import ops
-    from phenojax.allocator import keep_freed_memory
     from phenojax.inference.inputs import NetworkInputs, joined, network_inputs
     from phenojax.nn import Segmenter, build_backbone
     from phenojax.training.examples import Example
     from phenojax.training.step import initial_state, make_optimizer, make_step
 
-    keep_freed_memory()
     network = Segmenter(build_backbone({"name": name}), (False,) * CLASSES)
 
     def inputs(count: int) -> NetworkInputs:
@@ -105,7 +105,7 @@ def time_pytorch(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__)
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--repeats", type=int, default=7)
     parser.add_argument(
@@ -115,7 +115,7 @@ def main() -> None:
     )
     parser.add_argument("--sort", action="store_true", help="let PyTorch search by sorting")
     arguments = parser.parse_args()
-    ratios = {}
+    ratios, rows = {}, []
     for name in arguments.networks.split(","):
         crop, stage, count = CASES[name]
         clouds = [simulate_plant(crop, seed, stage=stage, points=count).cloud for seed in (1, 2)]
@@ -125,17 +125,24 @@ def main() -> None:
         classes = np.stack([np.maximum(cloud.classes, 0) for cloud in clouds])
         sides = []
         for timer in (partial(time_pytorch, sort=arguments.sort), time_ours):
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            spawn = multiprocessing.get_context("spawn")
+            with ProcessPoolExecutor(1, spawn, initializer=keep_freed_memory) as process:
                 sides.append(
                     process.submit(timer, name, points, classes, arguments.repeats).result()
                 )
         theirs, ours = sides
         ratios[name] = {work: round(theirs[work] / ours[work], 2) for work in ours}
-        for work in () if arguments.json else ours:
-            times = f"PyTorch {theirs[work]:7.0f} ms, ours {ours[work]:6.0f} ms"
-            print(f"{name} {work:8} {times}, {ratios[name][work]:.1f} times faster")
+        row = {"Ours": f"`{name}`", "In PyTorch": PEERS[name], "Points": count}
+        rows += [
+            row
+            | {"Work": work, "PyTorch, ms": theirs[work], "Ours, ms": ours[work]}
+            | {"Times faster": theirs[work] / ours[work]}
+            for work in ours
+        ]
     if arguments.json:
         print(json.dumps(ratios))
+    else:
+        publish("networks", rows, arguments.save, ["torch"])
 
 
 if __name__ == "__main__":

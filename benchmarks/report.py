@@ -1,6 +1,6 @@
-"""How long the report takes to write and to open: the figures in docs/report.md.
+"""How long the report takes to write and to open.
 
-python benchmarks/report.py                    1,000 scans: 200 plants on five dates
+python benchmarks/report.py [--save]           1,000 scans: 200 plants on five dates
 python benchmarks/report.py --scans=10000
 python benchmarks/report.py --out=DIR          keep the report, to look at it
 
@@ -8,7 +8,6 @@ Needs `chromium` on PATH, and playwright. The rows are ten simulated scans, repe
 each has its own side file.
 """
 
-import argparse
 import shutil
 import statistics
 import tempfile
@@ -18,11 +17,11 @@ from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import sync_playwright
+from saved import new_parser, publish
 
 import phenojax
 from phenojax import io
 from phenojax.core.classes import STANDARD_CLASSES
-from phenojax.export.publishing import group_summary
 from phenojax.export.report import write_preview, write_report
 from phenojax.export.tables import Results
 from phenojax.season.series import measure_series
@@ -53,7 +52,7 @@ def median_seconds(job: Callable[[], object], repeats: int = REPEATS) -> float:
 
 
 def measured_sources(folder: Path) -> list[tuple[io.Scan, dict]]:
-    """Two plants on five dates, with previews. Also times a preview of larger clouds."""
+    """Two plants on five dates, with previews."""
     phenojax.simulate("cotton", count=2, seed=0, dates=DATES, out=folder / "scans")
     sources = []
     for scan in io.find_scans([folder / "scans"]):
@@ -62,18 +61,6 @@ def measured_sources(folder: Path) -> list[tuple[io.Scan, dict]]:
         measured = measure_plant(*labelled, STANDARD_CLASSES, scaled=True, crop="cotton")
         write_preview(Paths(folder), scan.path.stem, *labelled, STANDARD_CLASSES, measured, True)
         sources.append((scan, measured.plant | {"flags": ";".join(measured.flags)}))
-    for count in (600_000, 10_000_000):
-        rows = np.random.default_rng(0).integers(len(cloud), size=count)
-        arguments = (
-            Paths(folder),
-            "large",
-            *(each[rows] for each in labelled),
-            STANDARD_CLASSES,
-            measured,
-        )
-        seconds = median_seconds(lambda given=arguments: write_preview(*given, True), 7)
-        size = Paths(folder).preview("large").stat().st_size
-        print(f"side file of {count:,} points: {1000 * seconds:.0f} ms, {size / 1000:.0f} kB")
     return sources
 
 
@@ -123,27 +110,21 @@ def browse(report: Path) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__)
     parser.add_argument("--scans", type=int, default=1000)
     parser.add_argument("--out", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.out or Path(scratch)
-        sources = measured_sources(folder)
-        for count in (10, arguments.scans):
-            results = trial(folder, sources, count)
-            pictures = [
-                Path(row["file"]).stem if "cloud" in row else None for row in results.plants
-            ]
-            page = results, pictures, COLUMNS, SHEET_COLUMNS, {"version": phenojax.__version__}
-            seconds = median_seconds(lambda page=page: write_report(*page))
-            size = (folder / "report.html").write_bytes(write_report(*page))
-            print(f"page of {count:,} scans: {1000 * seconds:.0f} ms, {size / 1e6:.1f} MB")
-        seconds = median_seconds(lambda: group_summary(results.plants, ["line"]), 1)
-        print(f"group summary: {1000 * seconds:.0f} ms")
+        results = trial(folder, measured_sources(folder), arguments.scans)
+        pictures = [Path(row["file"]).stem if "cloud" in row else None for row in results.plants]
+        page = results, pictures, COLUMNS, SHEET_COLUMNS, {"version": phenojax.__version__}
+        seconds = {"write the page": median_seconds(lambda: write_report(*page))}
+        (folder / "report.html").write_bytes(write_report(*page))
         visits = [browse(folder / "report.html") for _ in range(REPEATS)]
-        for step in visits[0]:
-            print(f"{step}: {statistics.median(visit[step] for visit in visits):.2f} s")
+        seconds |= {step: statistics.median(visit[step] for visit in visits) for step in visits[0]}
+    rows = [{"Scans": arguments.scans, "Step": s, "Seconds": t} for s, t in seconds.items()]
+    publish("report", rows, arguments.save, ["playwright"])
 
 
 if __name__ == "__main__":

@@ -1,27 +1,21 @@
-"""Accuracy of up, background and the pot's scale: the figures in docs/scene.md.
+"""Accuracy of up, the background and the pot's scale.
 
-python benchmarks/scene.py DATA                 report on the `test` splits and on `potted`
-python benchmarks/scene.py DATA --split=train   the same, on plants that may be tuned on
-python benchmarks/scene.py DATA --fit           print the weights of phenojax/scene/plant_up.py
-python benchmarks/scene.py --speed              CPU time to read, clean and write a large scan
+python benchmarks/scene.py [--data=DIR] [--split=test] [--save]
+python benchmarks/scene.py --fit        print the weights of phenojax/scene/plant_up.py
 """
 
-import argparse
 import sys
-import time
-import tracemalloc
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
+from saved import Row, new_parser, publish
 from scipy.optimize import minimize
 from scipy.special import softmax
 
 from phenojax.core.classes import BACKGROUND
 from phenojax.geometry.frame import rotation_to_z
-from phenojax.io import Cloud, find_scans, read, read_scan, write_ply
+from phenojax.io import Cloud, find_scans, read_scan
 from phenojax.scene import find_scene
 from phenojax.scene.own_frame import to_own_frame
 from phenojax.scene.plant_up import find_tips
@@ -49,28 +43,29 @@ def upright_scans(folder: Path, splits: tuple[str, ...]) -> Iterator[tuple[np.nd
             yield cloud.points @ rotation_to_z(np.array(scan.up)).T, cloud
 
 
-def report_clean(folder: Path, split: str) -> None:
-    lost, errors, doubted, flagged = [], [], [], []
+def clean_plants(folder: Path, split: str) -> Iterator[Row]:
+    """Each scan is turned at random, and no up is given."""
+    lost, errors, doubted = [], [], []
     for index, (points, _) in enumerate(upright_scans(folder, (split,))):
-        scene = find_scene(points, up=(0, 0, 1))
-        lost.append(scene.background.mean())
-        flagged.append(bool(scene.flags))
         for rotation in (turn(TURNS * index + step) for step in range(TURNS)):
             scene = find_scene(points @ rotation.T)
             lost.append(scene.background.mean())
             errors.append(degrees(scene.up, rotation[:, 2]))
             doubted.append("up_doubtful" in scene.flags)
-    if flagged:
+    if errors:
         error, doubt = np.array(errors), np.array(doubted)
-        print(
-            f"{folder.name}, {len(flagged)} scans: up within 15 degrees {np.mean(error < 15):.0%}, "
-            f"median {np.median(error):.1f}, doubtful {doubt.mean():.0%}, over 45 and unflagged "
-            f"{np.mean((error > 45) & ~doubt):.0%}; called background {np.mean(lost):.3%}, at most "
-            f"{max(lost):.3%}; flagged with up given {sum(flagged)}"
-        )
+        yield {
+            "Set": folder.name,
+            "Scans": len(errors) // TURNS,
+            "Within 15°, %": 100 * np.mean(error < 15),
+            "Median error, °": np.median(error),
+            "`up_doubtful`, %": 100 * doubt.mean(),
+            "Over 45° with no flag, %": 100 * np.mean((error > 45) & ~doubt),
+            "Most points lost, %": 100 * max(lost),
+        }
 
 
-def report_pots(name: str, cases: list[tuple[np.ndarray, np.ndarray, float | None]]) -> None:
+def pot_scores(name: str, cases: list[tuple[np.ndarray, np.ndarray, float | None]]) -> Row:
     """Each case has upright points, their plant mask and the pot's diameter; it is turned first."""
     found, truth, heights, scales, tilts = [], [], [], [], []
     for index, (points, is_plant, diameter) in enumerate(cases):
@@ -84,72 +79,39 @@ def report_pots(name: str, cases: list[tuple[np.ndarray, np.ndarray, float | Non
         tilts.append(degrees(scene.up, rotation[:, 2]))
     called, true = np.concatenate(found), np.concatenate(truth)
     height, scale = np.abs(np.array([heights, scales]) - 1)
-    print(
-        f"{name}, {len(cases)} scans: background IoU "
-        f"{(called & true).sum() / (called | true).sum():.3f}, plant kept "
-        f"{1 - called[~true].mean():.2%}, up off by at most {max(tilts):.1f} degrees, height "
-        f"within 2% on {np.sum(height < 0.02)} (worst {height.max():.1%})"
-        + f", scale within 1% on {np.sum(scale < 0.01)} (worst {scale.max():.1%})"
-        * bool(cases[0][2])
-    )
+    return {
+        "Plants": name,
+        "Scans": len(cases),
+        "Background IoU": 100 * (called & true).sum() / (called | true).sum(),
+        "Plant points kept, %": 100 * (1 - called[~true].mean()),
+        "Worst up, °": max(tilts),
+        "Worst height, %": 100 * height.max(),
+        "Worst scale, %": 100 * scale.max(),
+    }
 
 
-def report(data: Path, split: str) -> None:
-    for name in CLEAN_SETS:
-        report_clean(data / name, split)
+def potted_plants(data: Path, split: str) -> Iterator[Row]:
     cotton = [points for points, _ in upright_scans(data / "cotton-bolls", (split,))]
     for name, props in MADE_POTS.items():
         staged = [in_pot(points, 500 + index, **props) for index, points in enumerate(cotton)]
         cases = [
             (s.points, s.is_plant, None if props.get("square") else s.pot_diameter) for s in staged
         ]
-        report_pots(f"cotton in {name}", cases)
+        yield pot_scores(f"real cotton in synthetic {name}", cases)
     potted = upright_scans(data / "potted", (split,))
     if cases := [(points, cloud.classes != BACKGROUND, None) for points, cloud in potted]:
-        report_pots("potted", cases)
+        yield pot_scores("real `potted`", cases)
     simulated = [
         simulate_plant(("cotton", "soybean")[seed % 2], seed, points=60_000, pot=True)
         for seed in range(FIRST_SIMULATED_SEED, FIRST_SIMULATED_SEED + SIMULATED)
     ]
-    report_pots(
+    yield pot_scores(
         "simulated",
         [
             (s.cloud.points, s.cloud.classes != BACKGROUND, s.plant_truth["pot_diameter_mm"])
             for s in simulated
         ],
     )
-
-
-def report_speed() -> None:
-    """The median of five runs. A larger scan is made of noisy copies of the smaller one."""
-    rng = np.random.default_rng(0)
-    for pot, copies in ((False, 1), (True, 1), (True, 10)):
-        points = simulate_plant("cotton", 1, points=600_000, pot=pot, pose="random").cloud.points
-        points = np.concatenate([points + rng.normal(0, 0.2, points.shape) for _ in range(copies)])
-        colours = dict.fromkeys(("red", "green", "blue"), np.zeros(len(points), np.uint8))
-        with TemporaryDirectory() as folder:
-            path = Path(folder) / "scan.ply"
-            write_ply(path, Cloud(points.astype(np.float32), fields=colours))
-            del points
-            seconds = np.median([seconds_for(path) for _ in range(5)], axis=0)
-            tracemalloc.start()
-            seconds_for(path)
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-        print(
-            f"{600_000 * copies:,} points, pot={pot}: read, scene, write {seconds.round(3)}, "
-            f"{seconds.sum():.2f} s of CPU in all; at most {peak / 1e6:.0f} MB allocated"
-        )
-
-
-def seconds_for(path: Path) -> np.ndarray:
-    clock = [time.process_time()]
-    cloud = read(path).finite()
-    clock.append(time.process_time())
-    labels = find_scene(cloud.points, pot_diameter_mm=200).background.astype(np.int32)
-    clock.append(time.process_time())
-    write_ply(path.with_name("out.ply"), replace(cloud, classes=labels, instances=labels))
-    return np.diff([*clock, time.process_time()])
 
 
 def fit(data: Path) -> None:
@@ -184,20 +146,19 @@ def fit(data: Path) -> None:
     print("DIRECTION_WEIGHTS", direction_weights.round(2).tolist())
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument(
-        "data", type=Path, nargs="?", help="the folder that holds the labelled folders"
-    )
+def main() -> None:
+    parser = new_parser(__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--split", default="test")
     parser.add_argument("--fit", action="store_true")
-    parser.add_argument("--speed", action="store_true")
-    options = parser.parse_args()
-    if not options.data and not options.speed:
-        parser.error("give DATA, or --speed")
-    if options.fit:
-        fit(options.data)
-    elif options.speed:
-        report_speed()
-    else:
-        report(options.data, options.split)
+    given = parser.parse_args()
+    if given.fit:
+        fit(given.data)
+        return
+    rows = [row for name in CLEAN_SETS for row in clean_plants(given.data / name, given.split)]
+    publish("scene_up", rows, given.save)
+    publish("scene_pots", list(potted_plants(given.data, given.split)), given.save)
+
+
+if __name__ == "__main__":
+    main()

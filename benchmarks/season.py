@@ -1,11 +1,10 @@
 """A long run that is killed three times, against an unbroken one. 2% of its files are bad.
 
-    python benchmarks/season.py [--scans=1000] [--model=seedling]
+    python benchmarks/season.py [--scans=1000] [--model=seedling] [--save]
 
 The scans are small simulated seedlings. Without `--model`, the command is `measure`.
 """
 
-import argparse
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+from saved import new_parser, publish
 
 import phenojax
 
@@ -37,7 +37,7 @@ def run(arguments: list[object], out: Path, kill_at: int | None = None) -> dict[
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__)
     parser.add_argument("--scans", type=int, default=1000)
     parser.add_argument("--model")
     arguments = parser.parse_args()
@@ -53,18 +53,18 @@ def main() -> None:
         )
         start = time.perf_counter()
         memory = run(call, folder / "unbroken")
-        print(f"{count} scans in {time.perf_counter() - start:.0f} s")
+        row = {"Scans": count, "Seconds": time.perf_counter() - start}
         for share in (0.1, 0.5, 0.9):
             done = min(memory, key=lambda done: abs(done - share * count))
-            print(f"after {done} scans: {memory[done]:.2f} GB")
+            row[f"GB after {share:.0%}"] = memory[done]
         for kill_at in (count // 5, count // 2, 4 * count // 5, None):
             run(call, folder / "killed", kill_at)
         tables = [
             [(folder / out / t).read_bytes() for t in TABLES] for out in ("unbroken", "killed")
         ]
-        print(
-            f"{tables[0][0].count(b',failed,')} failed. The same tables: {tables[0] == tables[1]}"
-        )
+        row["Failed"] = tables[0][0].count(b",failed,failed,")
+        row["Same tables after three kills"] = "yes" if tables[0] == tables[1] else "no"
+    publish("season", [row], arguments.save)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,15 @@
-"""The simulator's speed, the sizes it covers, and its likeness to real scans.
+"""The sizes that the simulator covers, and its likeness to real scans.
 
-python benchmarks/simulation.py speed
-python benchmarks/simulation.py coverage [--count=200]
-python benchmarks/simulation.py compare FOLDER --crop=cotton --stages=boll [--count=60]
+python benchmarks/simulation.py [--data=DIR] [--only=sizes,likeness]
 """
 
 import argparse
-import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
+from saved import Row, markdown
 
 from phenojax import io
 from phenojax.core.classes import CLASS_NAMES, LEAF, ClassTable, class_label
@@ -54,23 +53,7 @@ _BUDGET = 4096
 _NEIGHBOURS = 16
 
 
-def speed() -> None:
-    print("| Crop | Stage | Plants per CPU second, 10,000 points | Slowest of 3 at 600,000 (s) |")
-    print("|---|---|---|---|")
-    for crop, stages in STAGES.items():
-        for stage in stages:
-            small = [_seconds(crop, stage, seed, 10_000) for seed in range(20)]
-            large = [_seconds(crop, stage, seed, 600_000) for seed in range(3)]
-            print(f"| {crop} | {stage} | {1 / np.mean(small):.0f} | {max(large):.2f} |")
-
-
-def _seconds(crop: str, stage: str, seed: int, points: int) -> float:
-    start = time.process_time()
-    simulate_plant(crop, seed, stage=stage, points=points)
-    return time.process_time() - start
-
-
-def coverage(count: int) -> None:
+def sizes(count: int = 200) -> Iterator[Row]:
     scans = {
         (crop, stages): [
             simulate_plant(crop, seed, stage=stages[seed % len(stages)], points=1, scanner="ideal")
@@ -78,8 +61,6 @@ def coverage(count: int) -> None:
         ]
         for crop, stages in {row[:2] for row in RANGES}
     }
-    print("| Crop | Stages | Of | Trait | Reference | Simulated | Median | Covered |")
-    print("|---|---|---|---|---|---|---|---|")
     for crop, stages, organ, column, low, high in RANGES:
         rows = [scan.plant_truth for scan in scans[crop, stages]]
         if organ:
@@ -88,14 +69,16 @@ def coverage(count: int) -> None:
         values = [row[column] for row in rows if row[column] is not None]
         least, median, most = np.percentile(values, [0, 50, 100])
         which = {LEAFY: "leafy", STAGES[crop]: "all"}.get(stages, stages[0])
-        print(
-            f"| {crop} | {which} | {organ or 'plant'} | `{column}` | {low} to {high} "
-            f"| {least:.0f} to {most:.0f} | {median:.0f} "
-            f"| {'yes' if least <= low and most >= high else 'no'} |"
-        )
+        yield {
+            "Plants": f"{crop}, {which}",
+            "Trait": f"{organ or 'plant'} `{column}`",
+            "Reference": f"{low} to {high}",
+            "Simulated": f"{least:.0f} to {most:.0f}",
+            "Median": median,
+        }
 
 
-def compare(folder: str, crop: str, stages: Sequence[str], count: int) -> None:
+def likeness(folder: Path, crop: str, stages: Sequence[str], count: int) -> Iterator[Row]:
     """Scale-free statistics of even samples, as a network sees them. Test scans are left out."""
     scans = [scan for scan in io.find_scans([folder]) if scan.split != "test"]
     table = scans[0].classes
@@ -112,14 +95,11 @@ def compare(folder: str, crop: str, stages: Sequence[str], count: int) -> None:
     simulated = _statistics(
         (io.Cloud(each.points, merged[each.classes], each.instances) for each in clouds), table
     )
-    print(f"| Median (10% to 90% of plants) | {len(scans)} real | {count} simulated |")
-    print("|---|---|---|")
     for name in sorted(real):
-        cells = (
-            "{1:.3g} ({0:.3g} to {2:.3g})".format(*np.percentile(values[name], [10, 50, 90]))
-            for values in (real, simulated)
-        )
-        print("|", name.replace("|", ", "), "|", " | ".join(cells), "|")
+        yield {"Crop": crop, "Statistic": name} | {
+            kind: "{1:.3g} ({0:.3g} to {2:.3g})".format(*np.percentile(values[name], [10, 50, 90]))
+            for kind, values in (("Real", real), ("Simulated", simulated))
+        }
 
 
 def _statistics(clouds: Iterable[io.Cloud], table: ClassTable) -> dict[str, list[float]]:
@@ -151,22 +131,15 @@ def _statistics(clouds: Iterable[io.Cloud], table: ClassTable) -> dict[str, list
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    jobs = parser.add_subparsers(dest="job", required=True)
-    jobs.add_parser("speed")
-    jobs.add_parser("coverage").add_argument("--count", type=int, default=200)
-    real = jobs.add_parser("compare")
-    real.add_argument("folder")
-    real.add_argument("--crop", choices=list(STAGES), required=True)
-    real.add_argument("--stages", help="joined by commas; all by default")
-    real.add_argument("--count", type=int, default=60)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--only", default="sizes,likeness")
     given = parser.parse_args()
-    if given.job == "speed":
-        speed()
-    elif given.job == "coverage":
-        coverage(given.count)
-    else:
-        stages = given.stages.split(",") if given.stages else STAGES[given.crop]
-        compare(given.folder, given.crop, stages, given.count)
+    if "sizes" in given.only:
+        print(markdown(list(sizes())), end="\n\n")
+    if "likeness" in given.only:
+        cotton = likeness(given.data / "cotton-bolls", "cotton", ("boll",), 60)
+        soybean = likeness(given.data / "soybean-season", "soybean", LEAFY, 80)
+        print(markdown([*cotton, *soybean]))
 
 
 if __name__ == "__main__":

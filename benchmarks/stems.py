@@ -1,30 +1,25 @@
-"""Reproduces the figures in docs/stems.md.
+"""Stem traits of generated shapes and simulated plants, given true labels.
 
-python benchmarks/stems.py [--real=SOYBEAN_STEMS_DIR] [--split=test] [--plants=10]
+python benchmarks/stems.py [--plants=3] [--save]
 """
 
-import argparse
-import csv
 import sys
-import time
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Float
-from scipy.optimize import linear_sum_assignment
+from models import matched_angles
+from saved import Row, new_parser, publish
 
 from phenojax.core.classes import STANDARD_CLASSES
-from phenojax.geometry.frame import Frame
-from phenojax.io import find_scans, read_scan
 from phenojax.simulation import simulate_plant
-from phenojax.traits.stems import StemTraits, measure_stems
+from phenojax.traits.stems import measure_stems
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from stem_shapes import KINDS, Shape, make_shape
 
 POINTS = 600_000
-MATCH_MM = 20.0
 FIRST_SEED = 2000  # the method was developed on lower seeds
 SCAN = {"noise_mm": 0.15, "hole_share": 0.03, "gap_share": 0.05}
 STAGES = (
@@ -36,54 +31,6 @@ STAGES = (
     ("cotton", "boll"),
     ("cotton", "defoliated"),
 )
-COLUMNS = (
-    "Plants", "Diameter RMSE, mm", "Flat fit RMSE, mm", "Length MAPE", "Length MAPE, `stem` only",
-    "Node MAE", "Node MAE, `stem` only", "Branch F", "Angle MAE",
-)  # fmt: skip
-
-
-def matched_angles(
-    true: Float[np.ndarray, "branches 4+"], stems: StemTraits
-) -> Float[np.ndarray, "matches 2"]:
-    """True and measured angles of the junctions that pair up one to one."""
-    found = np.array([[*each.junction, each.angle_deg] for each in stems.branches or []])
-    found = found.reshape(-1, 4)
-    distance = np.linalg.norm(true[:, None, :3] - found[:, :3], axis=2)
-    rows, columns = linear_sum_assignment(np.where(distance <= MATCH_MM, distance, 1e9))
-    close = distance[rows, columns] <= MATCH_MM
-    return np.column_stack([true[rows[close], 3], found[columns[close], 3]])
-
-
-def score_real(folder: Path, split: str) -> None:
-    with (folder / "branch_angles.csv").open(newline="") as stream:
-        manual = list(csv.DictReader(stream))
-    pairs, true_count, found_count = [], 0, 0
-    for scan in find_scans([folder]):
-        if scan.split != split:
-            continue
-        cloud = read_scan(scan)
-        assert scan.up is not None and scan.mm_per_unit and scan.classes
-        assert cloud.classes is not None
-        frame = Frame.around(cloud.points, np.asarray(scan.up), scan.mm_per_unit)
-        rows = [row for row in manual if row["file"] == scan.file]
-        # A junction whose place was not recorded cannot be matched, and counts as missed.
-        true = np.array(
-            [[row[key] or "nan" for key in (*"xyz", "angle_deg")] for row in rows], float
-        )
-        true[:, :3] = frame.to_upright(true[:, :3])
-        points, instances = frame.to_upright(cloud.points), np.zeros(len(cloud), int)
-        stems = measure_stems(points, cloud.classes, instances, scan.classes, scaled=True)
-        pairs.append(matched_angles(true, stems))
-        true_count += len(true)
-        found_count += len(stems.branches or [])
-    manual_deg, found_deg = np.concatenate(pairs).T
-    print(
-        f"Real {split}: {len(pairs)} plants, {true_count} junctions, {found_count} found, "
-        f"{len(found_deg)} matched; F {2 * len(found_deg) / (true_count + found_count):.3f}, "
-        f"angle r {np.corrcoef(manual_deg, found_deg)[0, 1]:.3f}, "
-        f"MAE {np.abs(found_deg - manual_deg).mean():.1f}, "
-        f"bias {(found_deg - manual_deg).mean():+.1f} degrees"
-    )
 
 
 def shapes(kind: str, count: int) -> Iterator[Shape]:
@@ -123,73 +70,53 @@ def simulated(crop: str, stage: str, count: int, *, rough: bool = False) -> Iter
 
 def errors(plant: Shape) -> dict[str, float]:
     """NaN where a trait was not measured."""
-    start = time.process_time()
     arguments = (plant.instances, STANDARD_CLASSES)
     plain = measure_stems(plant.points, plant.classes_without_main_stem, *arguments, scaled=True)
-    seconds = time.process_time() - start
     stems = measure_stems(plant.points, plant.classes, *arguments, scaled=True)
     flat = measure_stems(
         plant.points, plant.classes, *arguments, scaled=True, diameter_method="flat"
     )
-    angles = matched_angles(plant.branches, stems)
+    found = [[*each.junction, each.angle_deg] for each in stems.branches or []]
+    angles = matched_angles(plant.branches, np.reshape(found, (-1, 4)))
     return {
         "diameter": (stems.diameter or np.nan) - plant.diameter_mm,
         "flat": (flat.diameter or np.nan) - plant.diameter_mm,
         "length": (stems.main_stem_length or np.nan) / plant.length_mm - 1,
         "plain_length": (plain.main_stem_length or np.nan) / plant.length_mm - 1,
         "nodes": (stems.node_count or 0) - plant.node_count,
-        "plain_nodes": (plain.node_count or 0) - plant.node_count,
         "matches": len(angles),
         "junctions": len(plant.branches) + len(stems.branches or []),
         "angles": np.abs(angles[:, 0] - angles[:, 1]).sum(),
-        "seconds": seconds,
     }
 
 
-def print_row(name: str, plants: list[dict[str, float]]) -> None:
-    error = {key: np.abs([plant[key] for plant in plants]) for key in plants[0]}
-    cells = [name]
-    for key in ("diameter", "flat"):
-        empty = np.isnan(error[key]).sum()
-        rmse = np.sqrt(np.nanmean(error[key] ** 2))
-        cells.append(f"{rmse:.3f}" + (f" ({empty} empty)" if empty else ""))
-    cells += [f"{error[key].mean():.2%}" for key in ("length", "plain_length")]
-    cells += [f"{error[key].mean():.2f}" for key in ("nodes", "plain_nodes")]
-    cells.append(f"{2 * error['matches'].sum() / max(error['junctions'].sum(), 1):.2f}")
-    cells.append(f"{error['angles'].sum() / max(error['matches'].sum(), 1):.1f}°")
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def score_generated(count: int) -> None:
-    print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
-    families = {
-        "shapes": {f"Shapes, {kind}": shapes(kind, count) for kind in KINDS},
-        "simulated": {f"Simulated {' '.join(each)}": simulated(*each, count) for each in STAGES},
+def pooled(name: str, plants: Iterator[Shape]) -> Row:
+    each = [errors(plant) for plant in plants]
+    error = {key: np.abs([plant[key] for plant in each]) for key in each[0]}
+    return {
+        "Plants": name,
+        "n": len(each),
+        "Diameter RMSE, mm": np.sqrt(np.nanmean(error["diameter"] ** 2)),
+        "With `flat`": np.sqrt(np.nanmean(error["flat"] ** 2)),
+        "No diameter": np.isnan(error["diameter"]).sum(),
+        "Length MAPE, %": 100 * error["length"].mean(),
+        "Without a main-stem label": 100 * error["plain_length"].mean(),
+        "Node MAE": error["nodes"].mean(),
+        "Branch F": 2 * error["matches"].sum() / max(error["junctions"].sum(), 1),
+        "Angle MAE, °": error["angles"].sum() / max(error["matches"].sum(), 1),
     }
-    seconds = []
-    for family, groups in families.items():
-        pooled = []
-        for name, plants in groups.items():
-            rows = [errors(plant) for plant in plants]
-            print_row(name, rows)
-            pooled += rows
-        print_row(f"**All {family}**", pooled)
-        seconds += [row["seconds"] for row in pooled]
-    rough = (plant for each in STAGES for plant in simulated(*each, 1 + count // 5, rough=True))
-    print_row("All simulated, rough scans", [errors(plant) for plant in rough])
-    print(f"\nCPU seconds a plant: median {np.median(seconds):.2f}, most {max(seconds):.2f}")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--real", type=Path, help="labelled folder with branch_angles.csv")
-    parser.add_argument("--split", default="test")
-    parser.add_argument("--plants", type=int, default=10, help="generated plants in each row")
-    options = parser.parse_args()
-    if options.real:
-        score_real(options.real, options.split)
-    if options.plants:
-        score_generated(options.plants)
+    parser = new_parser(__doc__)
+    parser.add_argument("--plants", type=int, default=3, help="of each kind or stage")
+    arguments = parser.parse_args()
+    count = arguments.plants
+    groups = {"generated shapes": chain(*(shapes(kind, count) for kind in KINDS))}
+    for crop in ("soybean", "cotton"):
+        groups[f"simulated {crop}"] = chain(*(simulated(*s, count) for s in STAGES if crop in s))
+    groups["both, rough scanner"] = chain(*(simulated(*s, 1, rough=True) for s in STAGES))
+    publish("stems", [pooled(name, plants) for name, plants in groups.items()], arguments.save)
 
 
 if __name__ == "__main__":

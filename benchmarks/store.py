@@ -1,6 +1,6 @@
 """Times adding one scan to a results folder of 1,000 scans, and to one of 10,000.
 
-    python benchmarks/store.py [--scans=1000,10000] [--out=DIR]
+    python benchmarks/store.py [--scans=1000,10000] [--out=DIR] [--save]
 
 Every scan is a small simulated plant named `fused.ply`, in a folder of its own, as COLMAP leaves
 them. The timed run is a new process. It counts each scan and cloud that it opens, through Python's
@@ -8,13 +8,14 @@ audit hook. With `--out`, the folders are kept, and the next call adds another s
 memory needs Linux.
 """
 
-import argparse
 import json
 import subprocess
 import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+
+from saved import Row, new_parser, publish
 
 import phenojax
 from phenojax import io
@@ -44,8 +45,8 @@ def write_scans(folder: Path, count: int, plant: io.Cloud) -> None:
     io.write_table(folder / "samples.csv", list(rows[0]), rows)
 
 
-def time_adding(folder: Path, count: int, plant: io.Cloud) -> tuple[float, float]:
-    """The median seconds and peak megabytes."""
+def time_adding(folder: Path, count: int, plant: io.Cloud) -> Row:
+    """The run with the median time."""
     scans, results = folder / "scans", folder / "results"
     count = max(count, len(list(scans.glob("*/"))))
     write_scans(scans, count, plant)
@@ -56,12 +57,11 @@ def time_adding(folder: Path, count: int, plant: io.Cloud) -> tuple[float, float
         call = [sys.executable, "-c", TIMED_RUN, scans, results]
         runs.append(json.loads(subprocess.run(call, check=True, capture_output=True).stdout))
     rows, seconds, peak, read = sorted(runs, key=lambda run: run[1])[REPEATS // 2]
-    print(f"{rows:>7,} rows: {seconds:.2f} s, {peak:.0f} MB. Scans and clouds opened: {read}")
-    return seconds, peak
+    return {"Rows": rows, "Seconds": seconds, "Peak MB": peak, "Scans and clouds opened": read}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__)
     parser.add_argument("--scans", default="1000,10000")
     parser.add_argument("--out", type=Path)
     arguments = parser.parse_args()
@@ -69,8 +69,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.out or Path(scratch)
         sizes = arguments.scans.split(",")
-        first, *_, last = (time_adding(folder / size, int(size), plant) for size in sizes)
-    print(f"Time grew {last[0] / first[0]:.1f} times, and memory {last[1] / first[1]:.1f} times")
+        rows = [time_adding(folder / size, int(size), plant) for size in sizes]
+    publish("store", rows, arguments.save)
 
 
 if __name__ == "__main__":

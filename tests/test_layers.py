@@ -18,7 +18,7 @@ def test_no_package_imports_from_its_own_row_or_above():
 
 
 def test_the_page_has_the_rows_that_are_checked():
-    page = (REPOSITORY / "docs" / "architecture.md").read_text("utf-8")
+    page = (REPOSITORY / "docs" / "developers" / "architecture.md").read_text("utf-8")
     rows = defaultdict(set)
     for row, package in re.findall(r"^\| (\d+) \| `(\w+)` \|", page, re.M):
         rows[int(row)].add(package)

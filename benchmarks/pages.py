@@ -1,0 +1,130 @@
+"""Writes the accuracy and speed pages, and the README's headlines, from the saved results.
+
+python benchmarks/pages.py [--check]
+"""
+
+import argparse
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from saved import RESULTS, markdown, shown
+
+Saved = dict[str, dict[str, Any]]
+
+BENCHMARKS = Path(__file__).parent
+REPOSITORY = BENCHMARKS.parent
+START = "<!-- Generated: python benchmarks/pages.py -->\n"
+END = "<!-- End of the generated part. -->\n"
+# Tables that take long to make. Each group shares one placeholder.
+GROUPS = {
+    "training": {
+        "configs": "The configs, with the papers' pipelines",
+        "compare_networks": "All networks with the same training",
+        "finetune": "`cotton` fine-tuned on ten real tomato scans",
+    },
+    "optional": {"season": "Memory in a long run, and resuming it"},
+}
+
+
+def table(name: str, saved: Saved) -> str:
+    if name not in saved:
+        return f"Not saved yet. `python benchmarks/{_script(name)}.py --save` makes this table."
+    return f"{markdown(saved[name]['rows'])}\n\n`{saved[name]['command']}`"
+
+
+def _script(name: str) -> str:
+    """A table is named after its script, with or without the name of a part."""
+    return name if (BENCHMARKS / f"{name}.py").exists() else name.rpartition("_")[0]
+
+
+def page(kind: str, saved: Saved) -> str:
+    template = Template((BENCHMARKS / "templates" / f"{kind}.md").read_text("utf-8"))
+    parts, names = {}, []
+    for key in template.get_identifiers():
+        names += GROUPS.get(key, [key])
+        if key not in GROUPS:
+            parts[key] = table(key, saved)
+            continue
+        titled = GROUPS[key].items()
+        parts[key] = "\n\n".join(f"{title}:\n\n{table(name, saved)}" for name, title in titled)
+    records = [saved[name] for name in names if name in saved]
+    return f"{START}{template.substitute(parts)}\n## Measured on\n\n{_setups(records)}\n"
+
+
+def _setups(records: list[dict[str, Any]]) -> str:
+    versions: dict[str, dict[str, None]] = {}
+    for record in records:
+        named = (f"{package} {version}" for package, version in record["versions"].items())
+        versions.setdefault(record["hardware"], {}).update(dict.fromkeys(named))
+    lines = [f"{hardware}; {', '.join(named)}." for hardware, named in versions.items()]
+    if all(record["device"] == "cpu" for record in records):
+        lines.append("No figure comes from a GPU.")
+    return "\n\n".join(lines)
+
+
+def headlines(saved: Saved) -> str:
+    def rows(name: str) -> list[dict[str, Any]]:
+        return saved.get(name, {}).get("rows", [])
+
+    accuracy = [{"Plants": plants, "Result": result} for plants, result in _accuracy(rows)]
+    speed = []
+    for row in rows("commands_batch")[-1:]:
+        ratio = row["Open3D's time over ours"]
+        speed.append(
+            f"In a batch on {row['Workers']} cores, a scan of {shown(row['Points'])} points takes "
+            f"{row['Seconds a scan']:.1f} s. Open3D's clean-up alone takes {ratio:.1f} times that."
+        )
+    if ratios := [row["Times faster"] for row in rows("networks")]:
+        speed.append(
+            f"On a CPU, the networks run at {min(ratios):.1f} to {max(ratios):.1f} times the speed "
+            "of plain PyTorch."
+        )
+    links = "See [accuracy](docs/accuracy.md), [speed](docs/speed.md) and the "
+    links += "[glossary](docs/glossary.md#scores)."
+    lead = "`analyze` on real test plants, from their points and the up direction:"
+    return "\n".join([lead, "", markdown(accuracy), "", *speed, links, ""])
+
+
+def _accuracy(rows: Any) -> Iterator[tuple[str, str]]:
+    plants = {
+        "cotton": "Leafy cotton: leaf, stem and boll",
+        "soybean": "Soybean: leaf against everything else",
+        "seedling": "Seedlings: leaf and stem",
+    }
+    for row in rows("models_real"):
+        error = row["Leaf count RMSE"]
+        counts = f"; leaf count RMSE {error:.1f}" if error is not None else ""
+        yield plants[row["Model"]], f"mIoU {shown(row['mIoU'])}{counts}"
+    for row in rows("models_branches"):
+        if row["Labels"] == "model":
+            result = f"F {shown(row['F'])}; angle r {shown(row['Angle r'])}; "
+            result += f"exact count on {row['Exact count, %']:.0f}% of plants"
+            yield "Branches of bare soybean stems", result
+
+
+def pages() -> dict[Path, str]:
+    saved = {path.stem: json.loads(path.read_text("utf-8")) for path in RESULTS.glob("*.json")}
+    readme = (REPOSITORY / "README.md").read_text("utf-8")
+    before, after = readme[: readme.index(START)], readme[readme.index(END) :]
+    texts = {
+        REPOSITORY / "docs" / f"{kind}.md": page(kind, saved) for kind in ("accuracy", "speed")
+    }
+    return texts | {REPOSITORY / "README.md": f"{before}{START}{headlines(saved)}\n{after}"}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true", help="write nothing; fail if one differs")
+    check = parser.parse_args().check
+    for path, text in pages().items():
+        if not check:
+            path.write_text(text, "utf-8")
+        elif path.read_text("utf-8") != text:
+            raise SystemExit(f"{path.name} is not what is saved. Run: python benchmarks/pages.py")
+
+
+if __name__ == "__main__":
+    main()
