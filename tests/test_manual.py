@@ -96,7 +96,7 @@ def test_a_figure_that_was_changed_by_hand_is_noticed(name, tmp_path):
 
 
 def test_no_figure_stands_outside_the_generated_parts():
-    for page in PAGES:
+    for page in (*PAGES, *REPOSITORY.glob("configs/*.py")):
         assert not FIGURE.search(GENERATED.sub("", page.read_text("utf-8"))), page_name(page)
 
 

@@ -47,7 +47,7 @@ _CHOICES = {
 
 
 def default_config(dataset: str) -> ConfigDict:
-    """`docs/training.md` describes each key."""
+    """`docs/developers/training.md` describes each key."""
     simulated = {"train": 400, "val": 12, "test": 30, "points": 16_384, "stages": (), "seed": 0}
     return ConfigDict(
         {
