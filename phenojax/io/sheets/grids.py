@@ -33,7 +33,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellRows:
     """One way to read a file: a worksheet, or the text as one delimiter splits it."""
 
     rows: Iterator[Row]
@@ -43,13 +43,13 @@ class Grid:
     quoted_header: bool = False  # as R writes it
 
 
-def read_grids(path: Path) -> list[Grid]:
+def read_grids(path: Path) -> list[CellRows]:
     if path.suffix.lower() in OTHER_WORKBOOK_SUFFIXES:
         raise InputError(f"{path.suffix} files cannot be read. Save it as .xlsx or as 'CSV UTF-8'")
     return _worksheets(path) if path.suffix.lower() in WORKBOOK_SUFFIXES else _text_grids(path)
 
 
-def _text_grids(path: Path) -> list[Grid]:
+def _text_grids(path: Path) -> list[CellRows]:
     text = path.read_text(encoding="utf-8-sig").rstrip("\x1a")
     quoted = text.startswith('"')
     # R's write.csv2 quotes its text, and never groups digits.
@@ -58,7 +58,7 @@ def _text_grids(path: Path) -> list[Grid]:
     if spaces or re.match(r'"[^"\n]*"\t"', text):
         text = text.replace('\\"', '""')  # its way to write a quote within a cell
     return [
-        Grid(_split(text, mark), mark, "", frozenset(decimals if mark == ";" else ()), quoted)
+        CellRows(_split(text, mark), mark, "", frozenset(decimals if mark == ";" else ()), quoted)
         for mark in _DELIMITERS + spaces
     ]
 
@@ -80,7 +80,7 @@ def _split(text: str, delimiter: str) -> Iterator[Row]:
         taken.clear()
 
 
-def _worksheets(path: Path) -> list[Grid]:
+def _worksheets(path: Path) -> list[CellRows]:
     import openpyxl
 
     # openpyxl lets through whatever its ZIP and XML parsers run into.
@@ -106,7 +106,7 @@ def _worksheets(path: Path) -> list[Grid]:
             if isinstance(cell.value, float)
         )
         lines = [Row(n, row, row[0].startswith("# ")) for n, row in enumerate(rows, 1)]
-        grids.append(Grid(iter(lines), worksheet=sheet.title, decimals=frozenset(floats)))
+        grids.append(CellRows(iter(lines), worksheet=sheet.title, decimals=frozenset(floats)))
     return grids
 
 

@@ -32,7 +32,7 @@ from phenojax.io.sheets.cells import (
 )
 from phenojax.io.sheets.grids import (
     NOT_CALCULATED,
-    Grid,
+    CellRows,
     Row,
     column_key,
     column_names,
@@ -279,7 +279,7 @@ def _cleaned(rows: Iterator[Row]) -> Iterator[Row]:
 
 def _with_headers(
     path: Path, required: Sequence[str], one_of: Sequence[str], known: Collection[str]
-) -> Iterator[tuple[Grid, Row, list[Row]]]:
+) -> Iterator[tuple[CellRows, Row, list[Row]]]:
     """Each grid that has a header; that header; and the rows below it that were read already."""
     for grid in read_grids(path):
         head, candidates = [], 0
@@ -291,7 +291,7 @@ def _with_headers(
             yield grid, header, head[head.index(header) + 1 :]
 
 
-def _body(path: Path, grid: Grid, header: Row, rows: Sequence[Row]) -> list[Row]:
+def _body(path: Path, grid: CellRows, header: Row, rows: Sequence[Row]) -> list[Row]:
     """The rows of data, each as wide as the header."""
     width = len(header.cells)
     if (last := [header, *rows][-1]).open_quote:
@@ -323,7 +323,7 @@ def _shortened(lines: Sequence[int]) -> str:
 
 def _to_table(
     path: Path,
-    grid: Grid,
+    grid: CellRows,
     header: Row,
     body: Sequence[Row],
     known: Collection[str],

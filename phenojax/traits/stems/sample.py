@@ -37,7 +37,6 @@ class StemSample:
 
     frame: Frame
     points: Float[np.ndarray, "points 3"]
-    point_is_main: Bool[np.ndarray, " points"]
     fine: Float[np.ndarray, "fine 3"]
     fine_is_main: Bool[np.ndarray, " fine"]
     fine_voxel: Int[np.ndarray, " fine"]
@@ -102,7 +101,6 @@ def sample_stem(
     return StemSample(
         frame=frame,
         points=stem,
-        point_is_main=is_main,
         fine=fine,
         fine_is_main=fine_is_main,
         fine_voxel=fine_voxel,
