@@ -110,6 +110,8 @@ def time_batch(model: str, points: int, folder: Path) -> Iterator[Row]:
     """A scan's time is what each one adds to a run that has started."""
     scans = [write_scan(folder / f"{seed}.ply", seed, points) for seed in range(DISTINCT)]
     theirs = sum(map(open3d_clean_up, scans)) / len(scans)
+    # Or the first, short run would compile, and the difference would be too small.
+    command("analyze", *scans, "--unit=mm", f"--model={model}", f"--out={folder}/compiled")
     for workers in sorted({1, os.cpu_count() or 1}):
         times = []
         for size in (SHORT * workers // 2, LONG * workers // 2 + DISTINCT):
