@@ -35,6 +35,11 @@ def point_spacing(points: Float[np.ndarray, "points 3"], probes: int = 4096) -> 
     return float(spacing_within(np.median(distance[:, -1]), neighbours + 0.5))
 
 
+def spacing_on(area: float, count: int) -> float:
+    """The point spacing of `count` points that are spread over a surface."""
+    return float(np.sqrt(area / count))
+
+
 def spacing_within(
     radius: Float[np.ndarray, "*points"] | float, count: float
 ) -> Float[np.ndarray, "*points"]:

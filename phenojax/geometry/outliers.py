@@ -14,7 +14,7 @@ from scipy import ndimage
 from phenojax.core.errors import ModelError
 from phenojax.geometry.downsampled import Downsampled, clusters, size_of
 from phenojax.geometry.frame import axes_of, centred_columns
-from phenojax.geometry.neighbours import nearest, point_spacing, spacing_within
+from phenojax.geometry.neighbours import nearest, point_spacing, spacing_on, spacing_within
 from phenojax.geometry.voxels import voxel_count
 
 _LINK_SPACINGS = 2.2
@@ -135,7 +135,7 @@ def body_mask(
     axes, spread = axes_of(core)
     if spread[1] <= 1e-9 * spread[0]:
         return keep
-    spacing = np.sqrt(_AREA_PER_SPREADS * spread[0] * spread[1] / len(points))
+    spacing = spacing_on(_AREA_PER_SPREADS * spread[0] * spread[1], len(points))
     size = max(_VOXEL_SPACINGS * spacing, spread[0] / voxels_per_spread)
     reach = np.ceil(_GRID_SPREADS * spread / size) + _NEAR_VOXELS + 1
     voxels = (axes / size) @ columns

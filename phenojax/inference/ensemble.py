@@ -12,6 +12,7 @@ from phenojax import ops
 from phenojax.core.classes import BACKGROUND
 from phenojax.core.errors import InputError
 from phenojax.geometry.neighbours import nearest, point_spacing
+from phenojax.geometry.outliers import far_from
 from phenojax.geometry.sampling import MIN_POINTS, downsample, in_plant_radii
 from phenojax.inference.card import Card
 from phenojax.inference.inputs import NetworkInputs, joined, network_inputs
@@ -167,8 +168,8 @@ def _outliers(
 ) -> Int[np.ndarray, " outliers"]:
     """Filters also take sparse stalks and tips, which lie close to what they keep."""
     filtered = np.setdiff1d(np.arange(len(downsampled)), kept)
-    gap = nearest(downsampled[kept], downsampled[filtered], 1)[0][:, 0]
-    return filtered[gap > _OUTLIER_GAP * point_spacing(downsampled)]
+    gap = _OUTLIER_GAP * point_spacing(downsampled)
+    return filtered[far_from(downsampled[kept], downsampled[filtered], gap)]
 
 
 def _carried(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 
 import msgspec
@@ -11,6 +12,7 @@ import msgspec
 from phenojax import io
 from phenojax.core.errors import InputError
 from phenojax.io.review import REVIEWED, YES, is_reviewed
+from phenojax.io.sheets.cells import date_orders, parse_date
 from phenojax.store import commits
 from phenojax.store.folder import Store
 from phenojax.store.paths import CLOUD_SHEET
@@ -104,12 +106,7 @@ def seen_rows(store: Store) -> dict[_Key, Row]:
 
 def _rows(path: Path) -> dict[_Key, Row]:
     table = io.read_table(path, ("file",), (REVIEWED, _NUMBER, *io.SHEET_COLUMNS))
-    rows = {}
-    for at, row in enumerate(table.rows):
-        with suppress(InputError):  # Excel spells dates anew
-            row = row | ({"date": day.isoformat()} if (day := table.date(at)) else {})
-        rows[row["file"], row.get(_NUMBER, "")] = row
-    return rows
+    return {(row["file"], row.get(_NUMBER, "")): row for row in table.rows}
 
 
 def _changed(row: Row, before: Row) -> dict[str, str]:
@@ -121,12 +118,23 @@ def _changed(row: Row, before: Row) -> dict[str, str]:
 
 
 def _same_cell(first: str, second: str) -> bool:
-    """Excel rounds numbers, and drops their leading zeros."""
+    """Excel rounds numbers, drops their leading zeros, and spells dates in its own way."""
+    if first.casefold() == second.casefold() or _dates(first) & _dates(second):
+        return True
     with suppress(ValueError):
         numbers = (float(cell.replace(",", ".")) for cell in (first, second))
         if math.isclose(*numbers, rel_tol=1e-6):
             return True
-    return first == second or (io.is_missing(first) and io.is_missing(second))
+    return io.is_missing(first) and io.is_missing(second)
+
+
+def _dates(cell: str) -> set[date]:
+    """All that the cell may mean."""
+    dates = set()
+    for order in date_orders([cell]):
+        with suppress(InputError):
+            dates.add(parse_date(cell, {order}))
+    return dates
 
 
 def _take_in(plant: Plant, changed: dict[str, str], ours: Row) -> tuple[Plant, list[Notice]]:

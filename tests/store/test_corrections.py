@@ -153,10 +153,12 @@ def test_a_setting_typed_into_the_clouds_sheet_gets_a_message(trial, cells, capl
 
 def test_marks_and_notes_outlive_the_sheet_and_a_resaving_by_excel(trial, caplog):
     trial.sheet(
-        "file,plant,date,scale", "a.ply,007,2026-06-13,0.98765432", "b.ply,008,2026-06-14,1"
+        "file,plant,date,scale", "a.ply,007,2026-06-03,0.98765432", "b.ply,008,2026-06-04,1"
     )
     trial.run(unit=None)
-    trial.type(0, reviewed="TRUE", note="bent", plant="7", date="13/06/2026", scale="0.987654")
+    trial.type(
+        0, reviewed="TRUE", note="bent", plant="7", date="03/06/2026", up="Z", scale="0.987654"
+    )
     assert "reviewed" in flags(trial.run(unit=None)[0]) and "not used" not in caplog.text
     (trial.clouds / "samples.csv").unlink()
     trial.run(unit=None)

@@ -57,7 +57,7 @@ def quadratic_form(matrix: Symmetric, x: Array, y: Array, z: Array) -> Array:
 def _typical(
     lengths: Float[Array, "batch points 1"], mask: Bool[Array, "batch points"]
 ) -> Float[Array, "batch 1 1"]:
-    """The geometric mean, which a few far floaters do not move."""
+    """The geometric mean, which a few far outliers do not move."""
     return jnp.exp(ops.masked_mean(jnp.log(lengths + _EPSILON), mask))
 
 

@@ -12,6 +12,7 @@ from scipy.linalg.lapack import dposv
 
 from phenojax.geometry.bsplines import basis, roughness
 from phenojax.geometry.frame import aligned
+from phenojax.geometry.neighbours import spacing_on
 from phenojax.traits.leaves.chart import chart
 from phenojax.traits.leaves.folds import unfolded_widths, without_necks
 from phenojax.traits.leaves.silhouette import PIXELS_PER_SPACING, silhouette
@@ -36,7 +37,7 @@ def measure_leaf(points: Float[np.ndarray, "points 3"]) -> tuple[dict[str, float
     low, extent = flat.min(axis=1), np.ptp(flat, axis=1)
     if extent.min() < 1e-3 * extent.max():
         return {}, ["poor_fit"]
-    spacing = np.sqrt(4 * np.pi * flat.std(axis=1).prod() / len(points))
+    spacing = spacing_on(4 * np.pi * flat.std(axis=1).prod(), len(points))
     pixel = max(spacing / PIXELS_PER_SPACING, extent.max() / _MOST_PIXELS)
     tile = 4 if extent.min() > 24 * pixel else 2  # the surface is smooth, so pixels share a facet
     rows, columns = (extent / pixel // tile + 1).astype(int)

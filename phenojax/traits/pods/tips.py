@@ -8,6 +8,7 @@ several densities and noises. A Bayesian fit of each end's shape was no more acc
 import numpy as np
 from jaxtyping import Float
 
+from phenojax.geometry.neighbours import spacing_on
 from phenojax.traits.pods.tube import PodShape, section_offsets
 
 _END_POINTS = 96
@@ -26,7 +27,7 @@ def without_outliers(points: Float[np.ndarray, "points 3"]) -> Float[np.ndarray,
 
     Beyond an open end, the same gap is a hidden stretch of the pod.
     """
-    spacing = np.sqrt(_GIRTH * (points[-1, 0] - points[0, 0]) / len(points))
+    spacing = spacing_on(_GIRTH * (points[-1, 0] - points[0, 0]), len(points))
     gaps = np.flatnonzero(points[1:, 0] - points[:-1, 0] > _LONGEST_GAP * spacing) + 1
     first, last, most = 0, len(points), _MOST_OUTLIERS * len(points)
     for gap in gaps[(gaps < most) | (gaps > len(points) - most)]:
@@ -52,7 +53,7 @@ def find_tips(tube: PodShape, scanned: int) -> tuple[Float[np.ndarray, "2"], flo
     radius = (np.hypot(*section_offsets(local, sections)) * np.sqrt(sections[3])).reshape(2, -1)
     along, sideways = local[0].reshape(2, -1), local[1:].reshape(2, 2, -1)
     depth = np.abs(along - along[:, :1])
-    spacing = np.sqrt(_GIRTH * (tube.span[1] - tube.span[0]) / scanned)
+    spacing = spacing_on(_GIRTH * (tube.span[1] - tube.span[0]), scanned)
 
     def dome(points: int) -> Float[np.ndarray, "2"]:
         return _reach_beyond(depth[:, :points], radius[:, :points] ** 2)

@@ -67,7 +67,7 @@ def grow_tree(sample: StemSample) -> StemTree:
         joined = np.zeros(len(radii), bool)
         joined[stop[parent[stop] == start]] = True
         gap = np.where(joined, 0, np.maximum(span - sample.step / 2, 0))
-        order, children, reach = _drop_debris(order, parent, gap, span - gap, sample.step)
+        order, children, reach = _drop_outliers(order, parent, gap, span - gap, sample.step)
         return StemTree(
             step=sample.step,
             centres=skeleton.centres,
@@ -161,7 +161,7 @@ def _cheapest_paths(
     return np.maximum(parent, -1), order.tolist()
 
 
-def _drop_debris(
+def _drop_outliers(
     order: list[int],
     parent: Int[np.ndarray, " rings"],
     gap: Float[np.ndarray, " rings"],
