@@ -1,9 +1,12 @@
 """Organs grouped from geometry alone, given true classes.
 
-python benchmarks/grouping.py [--data=DIR] [--save]
+python benchmarks/grouping.py [FOLDER ...] [--save]
+
+It scores the `test` leaves of each labelled folder, and simulated pods. Only the first folder is
+also grouped with the baselines.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from models import MISLABELLED
@@ -17,6 +20,7 @@ from phenojax.metrics.labels import LabelScores
 from phenojax.simulation import simulate_plant
 
 DEFAULT, BASELINES = "region_growing", ("plain_region_growing", "euclidean", "kmeans")
+FOLDERS = [Path("../shared/data", name) for name in ("seedlings", "soybean-season")]
 SEEDS = range(1000, 1004)  # the methods were developed on lower seeds
 SCANNERS = {"clean": {"scanner": "ideal", "scanner_settings": {"noise_mm": 0.15}}, "rough": {}}
 
@@ -31,12 +35,17 @@ def scored(name: str, clouds: list[io.Cloud], organ: str, method: str = DEFAULT)
     return row | {"Count RMSE": found["count_rmse"], "Count bias": found["count_bias"]}
 
 
-def rows(data: Path) -> Iterator[Row]:
-    for folder, baselines in (("seedlings", BASELINES), ("soybean-season", ())):
-        scans = [scan for scan in io.find_scans([data / folder]) if scan.split == "test"]
-        clouds = [io.read_scan(scan) for scan in scans if MISLABELLED not in scan.file]
-        for method in (DEFAULT, *baselines):
-            yield scored(f"leaves of real `{folder}`", clouds, "leaf", method)
+def real_leaves(folder: Path, methods: Sequence[str] = (DEFAULT,)) -> Iterator[Row]:
+    scans = [scan for scan in io.find_scans([folder]) if scan.split == "test"]
+    clouds = [io.read_scan(scan) for scan in scans if MISLABELLED not in scan.file]
+    for method in methods:
+        yield scored(f"leaves of real `{folder.name}`", clouds, "leaf", method)
+
+
+def rows(first: Path, *others: Path) -> Iterator[Row]:
+    yield from real_leaves(first, (DEFAULT, *BASELINES))
+    for folder in others:
+        yield from real_leaves(folder)
     for name, scanner in SCANNERS.items():
         settings = {"stage": "mature", "points": 300_000, **scanner}
         clouds = [simulate_plant("soybean", seed, **settings).cloud for seed in SEEDS]
@@ -45,9 +54,9 @@ def rows(data: Path) -> Iterator[Row]:
 
 def main() -> None:
     parser = new_parser(__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("folders", type=Path, nargs="*", default=FOLDERS)
     arguments = parser.parse_args()
-    publish("grouping", list(rows(arguments.data)), arguments.save)
+    publish("grouping", list(rows(*arguments.folders)), arguments.save)
 
 
 if __name__ == "__main__":

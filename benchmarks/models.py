@@ -6,10 +6,9 @@
 settings: it also takes other simulated plants.
 """
 
-import argparse
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +32,7 @@ SCANNERS = {"rough": {}, "clean": {"scanner": "ideal", "scanner_settings": {"noi
 LABELS = {"analyze": "model", "measure": "true"}
 MISLABELLED = "20180711_HN51"  # single labels cover several leaflets
 MATCH_MM = 20.0
+COUNT, POINTS = 15, 300_000
 FLAG_SCANS = 13  # from each set
 
 
@@ -87,10 +87,18 @@ def matched_angles(true: np.ndarray, found: np.ndarray) -> np.ndarray:
 
 
 class Bench:
-    def __init__(self, arguments: argparse.Namespace, work: Path) -> None:
-        self.data, self.split, self.work = arguments.data.resolve(), arguments.split, work
-        self.count, self.points = arguments.count, arguments.points
-        self.models = {name: name for name in REAL} | dict(m.split("=") for m in arguments.model)
+    def __init__(
+        self,
+        data: Path,
+        work: Path,
+        split: str = "test",
+        count: int = COUNT,
+        points: int = POINTS,
+        exports: Sequence[str] = (),
+    ) -> None:
+        self.data, self.split, self.work = data.resolve(), split, work
+        self.count, self.points = count, points
+        self.models = {name: name for name in REAL} | dict(each.split("=") for each in exports)
         self.seed = 500 + (self.split == "test")
 
     def run(self, command: str, model: str, scans: Path, name: str) -> Results:
@@ -156,8 +164,10 @@ class Bench:
                 "Leaf count R²": leaves.r2,
             }
 
-    def branches(self) -> Iterator[Row]:
-        manual = rows_of(self.data / "soybean-stems" / "branch_angles.csv")
+    def branches(
+        self, commands: Iterable[str] = LABELS, folder: str = "soybean-stems"
+    ) -> Iterator[Row]:
+        manual = rows_of(self.data / folder / "branch_angles.csv")
 
         def junctions(rows: list[dict], file: str) -> np.ndarray:
             """A junction whose place was not recorded cannot be matched, and counts as missed."""
@@ -165,8 +175,8 @@ class Bench:
             cells = [[row.get(key) or "nan" for key in (*"xyz", "angle_deg")] for row in own]
             return np.array(cells, float).reshape(-1, 4) * [1000, 1000, 1000, 1]  # from metres
 
-        for command, labels in LABELS.items():
-            results = self.on_real("soybean", "soybean-stems", command)
+        for command in commands:
+            results = self.on_real("soybean", folder, command)
             branches = rows_of(results.folder / "organs.csv")
             branches = [row for row in branches if row["organ"] == "branch"]
             plants = [
@@ -177,7 +187,7 @@ class Bench:
             counts = np.array([[len(each) for each in plant] for plant in plants])
             classes = np.concatenate([each.classes for *_, each in compared(results, self.data)])
             yield {
-                "Labels": labels,
+                "Labels": LABELS[command],
                 "Plants": len(plants),
                 "True junctions": counts[:, 0].sum(),
                 "Found": counts[:, 1].sum(),
@@ -188,10 +198,10 @@ class Bench:
                 "Points called stem, %": 100 * np.isin(classes, (STEM, MAIN_STEM)).mean(),
             }
 
-    def leaf_area(self) -> Iterator[Row]:
+    def leaf_area(self, commands: Iterable[str] = LABELS) -> Iterator[Row]:
         manual = rows_of(self.data / "maize-leaves" / "leaf_areas.csv")
         areas = {(row["file"], row["instance"]): float(row["area_mm2"]) for row in manual}
-        for command, labels in LABELS.items():
+        for command in commands:
             results = self.on_real("seedling", "maize-leaves", command)
             files = {Path(row["file"]).name for row in results.plants}
             pairs = [
@@ -202,7 +212,7 @@ class Bench:
             ]
             scores = agreement(*np.reshape(pairs, (-1, 2)).T)
             yield {
-                "Labels": labels,
+                "Labels": LABELS[command],
                 "Measured leaves": sum(file in files for file, _ in areas),
                 "Found": scores.n,
                 "R²": scores.r2,
@@ -306,15 +316,24 @@ def main() -> None:
     parser.add_argument("--only", default=",".join(PARTS))
     parser.add_argument("--model", action="append", default=[])
     parser.add_argument("--split", default="test")
-    parser.add_argument("--count", type=int, default=15, help="simulated plants; a season counts 5")
-    parser.add_argument("--points", type=int, default=300_000, help="in a simulated scan")
+    parser.add_argument(
+        "--count", type=int, default=COUNT, help="simulated plants; a season counts 5"
+    )
+    parser.add_argument("--points", type=int, default=POINTS, help="in a simulated scan")
     parser.add_argument("--work", type=Path, help="a folder that keeps the scans and results")
     arguments = parser.parse_args()
     if arguments.save and (arguments.model or arguments.split != "test"):
         parser.error("--save is for the bundled models on `test`")
     keep_freed_memory()
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(arguments, arguments.work or Path(scratch))
+        bench = Bench(
+            arguments.data,
+            arguments.work or Path(scratch),
+            arguments.split,
+            arguments.count,
+            arguments.points,
+            arguments.model,
+        )
         for part in arguments.only.split(","):
             publish(f"models_{part}", list(getattr(bench, part)()), arguments.save)
 

@@ -5,6 +5,7 @@ python benchmarks/pages.py [--check]
 
 import argparse
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from string import Template
@@ -18,40 +19,30 @@ BENCHMARKS = Path(__file__).parent
 REPOSITORY = BENCHMARKS.parent
 START = "<!-- Generated: python benchmarks/pages.py -->\n"
 END = "<!-- End of the generated part. -->\n"
-# Tables that take long to make. Each group shares one placeholder.
-GROUPS = {
-    "training": {
-        "configs": "The configs, with the papers' pipelines",
-        "compare_networks": "All networks with the same training",
-        "finetune": "`cotton` fine-tuned on ten real tomato scans",
-    },
-    "optional": {"season": "Memory in a long run, and resuming it"},
-}
+LEAD_IN = r"(?:.+\n)*.+:\n\n"  # a paragraph that ends in a colon
 
 
-def table(name: str, saved: Saved) -> str:
-    if name not in saved:
-        return f"Not saved yet. `python benchmarks/{_script(name)}.py --save` makes this table."
-    return f"{markdown(saved[name]['rows'])}\n\n`{saved[name]['command']}`"
-
-
-def _script(name: str) -> str:
-    """A table is named after its script, with or without the name of a part."""
-    return name if (BENCHMARKS / f"{name}.py").exists() else name.rpartition("_")[0]
+def table(record: dict[str, Any]) -> str:
+    return f"{markdown(record['rows'])}\n\n`{record['command']}`"
 
 
 def page(kind: str, saved: Saved) -> str:
-    template = Template((BENCHMARKS / "templates" / f"{kind}.md").read_text("utf-8"))
-    parts, names = {}, []
-    for key in template.get_identifiers():
-        names += GROUPS.get(key, [key])
-        if key not in GROUPS:
-            parts[key] = table(key, saved)
-            continue
-        titled = GROUPS[key].items()
-        parts[key] = "\n\n".join(f"{title}:\n\n{table(name, saved)}" for name, title in titled)
-    records = [saved[name] for name in names if name in saved]
-    return f"{START}{template.substitute(parts)}\n## Measured on\n\n{_setups(records)}\n"
+    """A table that is not saved is left out, with its lead-in, and its heading if that is empty."""
+    text = (BENCHMARKS / "templates" / f"{kind}.md").read_text("utf-8") + "\n"
+    names = Template(text).get_identifiers()
+    for name in set(names) - set(saved):
+        text = re.sub(rf"^(?:{LEAD_IN})?\${name}\n\n", "", text, flags=re.M)
+    records = {name: saved[name] for name in names if name in saved}
+    text = Template(_without_empty_headings(text)).substitute(
+        {name: table(record) for name, record in records.items()}
+    )
+    return f"{START}{text}## Measured on\n\n{_setups(list(records.values()))}\n"
+
+
+def _without_empty_headings(text: str) -> str:
+    for level in (3, 2):
+        text = re.sub(rf"^{'#' * level} .*\n\n(?=#{{1,{level}}} |\Z)", "", text, flags=re.M)
+    return text
 
 
 def _setups(records: list[dict[str, Any]]) -> str:
@@ -84,7 +75,7 @@ def headlines(saved: Saved) -> str:
         )
     links = "See [accuracy](docs/accuracy.md), [speed](docs/speed.md) and the "
     links += "[glossary](docs/glossary.md#scores)."
-    lead = "`analyze` on real test plants, from their points and the up direction:"
+    lead = "`analyze` on real test plants that have no pot, from their points and the up direction:"
     return "\n".join([lead, "", markdown(accuracy), "", *speed, links, ""])
 
 

@@ -1,6 +1,6 @@
 """How a model's scores move when the scans are changed in ways that should not matter.
 
-    python benchmarks/robustness.py [--model=cotton] [--data=DIR] [--only=NAME,NAME] [--save]
+    python benchmarks/robustness.py [MODEL [FOLDER]] [--only=NAME,NAME] [--save]
 
 Every row runs the whole of `analyze`'s labelling, the search for up and background included.
 """
@@ -49,15 +49,15 @@ CHANGES: dict[str, Change] = {
 
 def main() -> None:
     parser = new_parser(__doc__)
-    parser.add_argument("--model", default="cotton")
-    parser.add_argument("--data", default="../shared/data/cotton-bolls", help="a labelled folder")
+    parser.add_argument("model", nargs="?", default="cotton")
+    parser.add_argument("folder", nargs="?", default="../shared/data/cotton-bolls")
     parser.add_argument("--split", default="test")
     parser.add_argument("--only", default=",".join(CHANGES))
     arguments = parser.parse_args()
     keep_freed_memory()
     model, plants = load_model(arguments.model), []
     table = predicted_classes(model.card)
-    for scan in io.find_scans([arguments.data]):
+    for scan in io.find_scans([arguments.folder]):
         if scan.split == arguments.split:
             cloud = io.read_scan(scan)
             upright = replace(cloud, points=cloud.points @ rotation_to_z(np.array(scan.up)).T)

@@ -16,7 +16,8 @@ Row = Mapping[str, Any]  # a column's heading, and a number, a text or None
 
 RESULTS = Path(__file__).parent / "results"
 _PACKAGES = ("jax", "flax", "numpy", "scipy")
-_FOLDER_OPTION = re.compile(r"^(--(?:data|out|work|workdir))=.*")
+_TIME_HEADING = re.compile(r"^Seconds|, m?s$")
+_FOLDER_OPTION = re.compile(r"^(--(?:data|out|real|work|workdir))=.*")
 
 
 def new_parser(description: str | None) -> argparse.ArgumentParser:
@@ -55,8 +56,13 @@ def publish(name: str, rows: Sequence[Row], save: bool, peers: Sequence[str] = (
 def markdown(rows: Sequence[Row]) -> str:
     headings = list(dict.fromkeys(heading for row in rows for heading in row))
     lines = [headings, ["---"] * len(headings)]
-    lines += [[shown(row.get(heading)) for heading in headings] for row in rows]
+    lines += [[_cell(heading, row.get(heading)) for heading in headings] for row in rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _cell(heading: str, value: Any) -> str:
+    text = shown(value)
+    return "<0.001" if text == "0" and _TIME_HEADING.search(heading) else text
 
 
 def shown(cell: Any) -> str:
@@ -83,7 +89,7 @@ def _plain(cell: Any) -> Any:
 def _command() -> str:
     """The call, without this computer's folders."""
     words = [_FOLDER_OPTION.sub(r"\1=DIR", word) for word in sys.argv[1:]]
-    words = ["DIR" if Path(word).is_absolute() else word for word in words]
+    words = ["DIR" if len(Path(word).parts) > 1 and word[0] != "-" else word for word in words]
     return shlex.join(["python", f"benchmarks/{Path(sys.argv[0]).name}", *words])
 
 

@@ -1,12 +1,19 @@
 """Accuracy of up, the background and the pot's scale.
 
-python benchmarks/scene.py [--data=DIR] [--split=test] [--save]
-python benchmarks/scene.py --fit        print the weights of phenojax/scene/plant_up.py
+python benchmarks/scene.py [DATA] [--split=test] [--save]
+python benchmarks/scene.py [DATA] --fit       print the weights of phenojax/scene/plant_up.py
+python benchmarks/scene.py --speed [--save]   CPU time to read, clean and write a large scan
+
+DATA holds the labelled folders.
 """
 
 import sys
+import time
+import tracemalloc
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from saved import Row, new_parser, publish
@@ -15,7 +22,7 @@ from scipy.special import softmax
 
 from phenojax.core.classes import BACKGROUND
 from phenojax.geometry.frame import rotation_to_z
-from phenojax.io import Cloud, find_scans, read_scan
+from phenojax.io import Cloud, find_scans, read, read_scan, write_ply
 from phenojax.scene import find_scene
 from phenojax.scene.own_frame import to_own_frame
 from phenojax.scene.plant_up import find_tips
@@ -26,12 +33,13 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from poses import degrees, turn
 
 CLEAN_SETS = ("cotton-bolls", "soybean-season", "seedlings", "soybean-stems", "maize-leaves")
-TURNS = 3
+ROTATIONS = 3
 MADE_POTS = {
     "round pots": {},
     "square pots": {"square": True},
     "pots with handles, a stake and a wall": {"handles": True, "stake": True, "wall": True},
 }
+SPEED_POINTS = 600_000
 SIMULATED = 24
 FIRST_SIMULATED_SEED = 1000
 
@@ -47,7 +55,7 @@ def clean_plants(folder: Path, split: str) -> Iterator[Row]:
     """Each scan is turned at random, and no up is given."""
     lost, errors, doubted = [], [], []
     for index, (points, _) in enumerate(upright_scans(folder, (split,))):
-        for rotation in (turn(TURNS * index + step) for step in range(TURNS)):
+        for rotation in (turn(ROTATIONS * index + step) for step in range(ROTATIONS)):
             scene = find_scene(points @ rotation.T)
             lost.append(scene.background.mean())
             errors.append(degrees(scene.up, rotation[:, 2]))
@@ -56,7 +64,7 @@ def clean_plants(folder: Path, split: str) -> Iterator[Row]:
         error, doubt = np.array(errors), np.array(doubted)
         yield {
             "Set": folder.name,
-            "Scans": len(errors) // TURNS,
+            "Scans": len(errors) // ROTATIONS,
             "Within 15°, %": 100 * np.mean(error < 15),
             "Median error, °": np.median(error),
             "`up_doubtful`, %": 100 * doubt.mean(),
@@ -114,6 +122,42 @@ def potted_plants(data: Path, split: str) -> Iterator[Row]:
     )
 
 
+def speed() -> Iterator[Row]:
+    """The median of five runs. A larger scan is made of noisy copies of the smaller one."""
+    rng = np.random.default_rng(0)
+    for pot, copies in ((False, 1), (True, 1), (True, 10)):
+        points = simulate_plant(
+            "cotton", 1, points=SPEED_POINTS, pot=pot, pose="random"
+        ).cloud.points
+        points = np.concatenate([points + rng.normal(0, 0.2, points.shape) for _ in range(copies)])
+        colours = dict.fromkeys(("red", "green", "blue"), np.zeros(len(points), np.uint8))
+        with TemporaryDirectory() as folder:
+            path = Path(folder) / "scan.ply"
+            write_ply(path, Cloud(points.astype(np.float32), fields=colours))
+            del points
+            seconds = np.median([seconds_for(path) for _ in range(5)], axis=0)
+            tracemalloc.start()
+            seconds_for(path)
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+        yield {
+            "Points": SPEED_POINTS * copies,
+            "Pot": "yes" if pot else "no",
+            **dict(zip(("Read, s", "Scene, s", "Write, s"), seconds, strict=True)),
+            "Most MB allocated": peak / 1e6,
+        }
+
+
+def seconds_for(path: Path) -> np.ndarray:
+    clock = [time.process_time()]
+    cloud = read(path).finite()
+    clock.append(time.process_time())
+    labels = find_scene(cloud.points, pot_diameter_mm=200).background.astype(np.int32)
+    clock.append(time.process_time())
+    write_ply(path.with_name("out.ply"), replace(cloud, classes=labels, instances=labels))
+    return np.diff([*clock, time.process_time()])
+
+
 def fit(data: Path) -> None:
     """Fits on `train` and `val` plants and simulated ones. Each set weighs the same."""
     sets = [[p for p, _ in upright_scans(data / name, ("train", "val"))] for name in CLEAN_SETS]
@@ -148,10 +192,14 @@ def fit(data: Path) -> None:
 
 def main() -> None:
     parser = new_parser(__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("data", type=Path, nargs="?", default=Path("../shared/data"))
     parser.add_argument("--split", default="test")
     parser.add_argument("--fit", action="store_true")
+    parser.add_argument("--speed", action="store_true")
     given = parser.parse_args()
+    if given.speed:
+        publish("scene_speed", list(speed()), given.save)
+        return
     if given.fit:
         fit(given.data)
         return

@@ -1,9 +1,12 @@
-"""The sizes that the simulator covers, and its likeness to real scans.
+"""The simulator's speed, the sizes it covers, and its likeness to real scans.
 
-python benchmarks/simulation.py [--data=DIR] [--only=sizes,likeness]
+python benchmarks/simulation.py speed
+python benchmarks/simulation.py coverage [--count=200]
+python benchmarks/simulation.py compare FOLDER --crop=cotton --stages=boll [--count=60]
 """
 
 import argparse
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -53,7 +56,25 @@ _BUDGET = 4096
 _NEIGHBOURS = 16
 
 
-def sizes(count: int = 200) -> Iterator[Row]:
+def speed() -> Iterator[Row]:
+    for crop, stages in STAGES.items():
+        for stage in stages:
+            small = [_seconds(crop, stage, seed, 10_000) for seed in range(20)]
+            large = [_seconds(crop, stage, seed, 600_000) for seed in range(3)]
+            yield {
+                "Plants": f"{crop}, {stage}",
+                "Plants a CPU second, at 10,000 points": 1 / np.mean(small),
+                "Slowest of 3 at 600,000, s": max(large),
+            }
+
+
+def _seconds(crop: str, stage: str, seed: int, points: int) -> float:
+    start = time.process_time()
+    simulate_plant(crop, seed, stage=stage, points=points)
+    return time.process_time() - start
+
+
+def coverage(count: int) -> Iterator[Row]:
     scans = {
         (crop, stages): [
             simulate_plant(crop, seed, stage=stages[seed % len(stages)], points=1, scanner="ideal")
@@ -78,7 +99,7 @@ def sizes(count: int = 200) -> Iterator[Row]:
         }
 
 
-def likeness(folder: Path, crop: str, stages: Sequence[str], count: int) -> Iterator[Row]:
+def compare(folder: Path, crop: str, stages: Sequence[str], count: int) -> Iterator[Row]:
     """Scale-free statistics of even samples, as a network sees them. Test scans are left out."""
     scans = [scan for scan in io.find_scans([folder]) if scan.split != "test"]
     table = scans[0].classes
@@ -96,7 +117,7 @@ def likeness(folder: Path, crop: str, stages: Sequence[str], count: int) -> Iter
         (io.Cloud(each.points, merged[each.classes], each.instances) for each in clouds), table
     )
     for name in sorted(real):
-        yield {"Crop": crop, "Statistic": name} | {
+        yield {"Median (10% to 90% of plants)": name} | {
             kind: "{1:.3g} ({0:.3g} to {2:.3g})".format(*np.percentile(values[name], [10, 50, 90]))
             for kind, values in (("Real", real), ("Simulated", simulated))
         }
@@ -106,8 +127,8 @@ def _statistics(clouds: Iterable[io.Cloud], table: ClassTable) -> dict[str, list
     values = defaultdict(list)
     for cloud in clouds:
         assert cloud.classes is not None
-        support, stands_for = downsample(in_plant_radii(cloud.points), 5 * _BUDGET)
-        sample, seeds = even_sample(support, _BUDGET, start=0, smoothing=0)
+        downsampled, stands_for = downsample(in_plant_radii(cloud.points), 5 * _BUDGET)
+        sample, seeds = even_sample(downsampled, _BUDGET, start=0, smoothing=0)
         rows = np.unique(stands_for, return_index=True)[1][seeds]
         classes = cloud.classes[rows]
         distance, neighbours = nearest(sample, sample, _NEIGHBOURS)
@@ -131,15 +152,23 @@ def _statistics(clouds: Iterable[io.Cloud], table: ClassTable) -> dict[str, list
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--only", default="sizes,likeness")
+    jobs = parser.add_subparsers(dest="job", required=True)
+    jobs.add_parser("speed")
+    jobs.add_parser("coverage").add_argument("--count", type=int, default=200)
+    real = jobs.add_parser("compare")
+    real.add_argument("folder", type=Path)
+    real.add_argument("--crop", choices=list(STAGES), required=True)
+    real.add_argument("--stages", help="joined by commas; all by default")
+    real.add_argument("--count", type=int, default=60)
     given = parser.parse_args()
-    if "sizes" in given.only:
-        print(markdown(list(sizes())), end="\n\n")
-    if "likeness" in given.only:
-        cotton = likeness(given.data / "cotton-bolls", "cotton", ("boll",), 60)
-        soybean = likeness(given.data / "soybean-season", "soybean", LEAFY, 80)
-        print(markdown([*cotton, *soybean]))
+    if given.job == "speed":
+        rows = speed()
+    elif given.job == "coverage":
+        rows = coverage(given.count)
+    else:
+        stages = given.stages.split(",") if given.stages else STAGES[given.crop]
+        rows = compare(given.folder, given.crop, stages, given.count)
+    print(markdown(list(rows)))
 
 
 if __name__ == "__main__":

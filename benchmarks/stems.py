@@ -1,15 +1,16 @@
-"""Stem traits of generated shapes and simulated plants, given true labels.
+"""Stem traits of generated shapes, and of simulated and real plants, given true labels.
 
-python benchmarks/stems.py [--plants=3] [--save]
+python benchmarks/stems.py [--real=SOYBEAN_STEMS_DIR] [--split=test] [--plants=3] [--save]
 """
 
 import sys
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from models import matched_angles
+from models import Bench, matched_angles
 from saved import Row, new_parser, publish
 
 from phenojax.core.classes import STANDARD_CLASSES
@@ -107,16 +108,29 @@ def pooled(name: str, plants: Iterator[Shape]) -> Row:
     }
 
 
-def main() -> None:
-    parser = new_parser(__doc__)
-    parser.add_argument("--plants", type=int, default=3, help="of each kind or stage")
-    arguments = parser.parse_args()
-    count = arguments.plants
+def generated(count: int) -> list[Row]:
     groups = {"generated shapes": chain(*(shapes(kind, count) for kind in KINDS))}
     for crop in ("soybean", "cotton"):
         groups[f"simulated {crop}"] = chain(*(simulated(*s, count) for s in STAGES if crop in s))
     groups["both, rough scanner"] = chain(*(simulated(*s, 1, rough=True) for s in STAGES))
-    publish("stems", [pooled(name, plants) for name, plants in groups.items()], arguments.save)
+    return [pooled(name, plants) for name, plants in groups.items()]
+
+
+def real(folder: Path, split: str) -> list[Row]:
+    with TemporaryDirectory() as work:
+        return list(Bench(folder.parent, Path(work), split).branches(["measure"], folder.name))
+
+
+def main() -> None:
+    parser = new_parser(__doc__)
+    parser.add_argument("--real", type=Path, help="a labelled folder with branch_angles.csv")
+    parser.add_argument("--split", default="test", help="of the real plants")
+    parser.add_argument("--plants", type=int, default=3, help="of each kind or stage; 0 for none")
+    arguments = parser.parse_args()
+    if arguments.real:
+        publish("stems_real", real(arguments.real.resolve(), arguments.split), arguments.save)
+    if arguments.plants:
+        publish("stems", generated(arguments.plants), arguments.save)
 
 
 if __name__ == "__main__":

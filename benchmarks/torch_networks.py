@@ -47,8 +47,8 @@ def pick(x: Tensor, index: Tensor) -> Tensor:
 class ResDGCNN(nn.Module):
     def __init__(self, classes: int) -> None:
         super().__init__()
-        stages = ([18, 64, 64], [128, 64, 64], [128, 64])
-        self.edges = nn.ModuleList(mlp(2, widths, 0.2) for widths in stages)
+        blocks = ([18, 64, 64], [128, 64, 64], [128, 64])
+        self.edges = nn.ModuleList(mlp(2, widths, 0.2) for widths in blocks)
         self.activated = nn.ModuleList(mlp(1, [64, 64], 0.2) for _ in range(2))
         self.plain = nn.ModuleList(linear_norm(64, 64) for _ in range(2))
         self.wide = mlp(1, [192, 1024], 0.2)
@@ -57,17 +57,17 @@ class ResDGCNN(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        stages = []
-        for stage, edges in enumerate(self.edges):
+        outputs = []
+        for block, edges in enumerate(self.edges):
             with torch.no_grad():
-                space = x if stage else x[:, :3]
+                space = x if block else x[:, :3]
                 neighbours = squared_distances(space, space).topk(20, largest=False).indices
             centre = x[..., None].expand(-1, -1, -1, 20)
             x = edges(torch.cat([pick(x, neighbours) - centre, centre], 1)).max(-1).values
-            if stage < 2:
-                x = functional.leaky_relu(self.activated[stage](x) + self.plain[stage](x), 0.2)
-            stages.append(x)
-        x = torch.cat(stages, 1)
+            if block < 2:
+                x = functional.leaky_relu(self.activated[block](x) + self.plain[block](x), 0.2)
+            outputs.append(x)
+        x = torch.cat(outputs, 1)
         cloud = self.wide(x).max(-1, keepdim=True).values.expand(-1, -1, x.shape[-1])
         return self.head(torch.cat([cloud, x], 1))
 
@@ -181,9 +181,9 @@ class PVSegNet(nn.Module):
         )
         encodings = ((32, 64, 0.1), (64, 128, 0.25), (128, 256, 0.5), (256, 512, 0.5))
         self.encode = nn.ModuleList(OrientationEncoding(*sizes) for sizes in encodings)
-        stages = [(1024, 0.1, [64, 32, 64]), (256, 0.2, [128, 64, 128])]
-        stages += [(64, 0.4, [256, 128, 256]), (16, 0.8, [512, 256, 256, 512])]
-        self.abstract = nn.ModuleList(SetAbstraction(*sizes) for sizes in stages)
+        levels = [(1024, 0.1, [64, 32, 64]), (256, 0.2, [128, 64, 128])]
+        levels += [(64, 0.4, [256, 128, 256]), (16, 0.8, [512, 256, 256, 512])]
+        self.abstract = nn.ModuleList(SetAbstraction(*sizes) for sizes in levels)
         decoder = ([768, 256, 256], [384, 256, 256], [320, 256, 128], [131, 128, 128, 64])
         self.propagate = nn.ModuleList(mlp(1, widths) for widths in decoder)
         self.up = nn.ModuleList(
@@ -212,9 +212,9 @@ class PointNet2(nn.Module):
 
     def __init__(self, classes: int) -> None:
         super().__init__()
-        stages = [(1024, 0.1, [3, 32, 32, 64]), (256, 0.2, [64, 64, 64, 128])]
-        stages += [(64, 0.4, [128, 128, 128, 256]), (16, 0.8, [256, 256, 256, 512])]
-        self.abstract = nn.ModuleList(SetAbstraction(*sizes) for sizes in stages)
+        levels = [(1024, 0.1, [3, 32, 32, 64]), (256, 0.2, [64, 64, 64, 128])]
+        levels += [(64, 0.4, [128, 128, 128, 256]), (16, 0.8, [256, 256, 256, 512])]
+        self.abstract = nn.ModuleList(SetAbstraction(*sizes) for sizes in levels)
         decoder = ([768, 256, 256], [384, 256, 256], [320, 256, 128], [131, 128, 128, 128])
         self.propagate = nn.ModuleList(mlp(1, widths) for widths in decoder)
         self.head = nn.Sequential(mlp(1, [128, 128]), nn.Dropout(0.5), nn.Conv1d(128, classes, 1))

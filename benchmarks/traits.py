@@ -1,20 +1,29 @@
-"""The trait methods on shapes and simulated plants of known size, given true labels.
+"""The trait methods on shapes and plants of known size, given true labels.
 
-python benchmarks/traits.py [--only=pods,shapes,plants,seasons] [--save]
+python benchmarks/traits.py [--data=DIR] [--only=pods,shapes,plants,seasons,real,time] [--save]
+
+DIR holds the labelled folders `maize-leaves` and `soybean-season`, for `real`. `time` needs idle
+cores, so it runs only if --only names it.
 """
 
 import sys
+import time
+import timeit
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from models import Bench
 from saved import Row, new_parser, publish
 
-from phenojax.core.classes import STANDARD_CLASSES
+from grouping import real_leaves
+from phenojax.core.classes import POD, STANDARD_CLASSES, STEM
+from phenojax.grouping.geometric import group_organs
 from phenojax.io import Cloud
 from phenojax.metrics.agreement import Agreement, agreement
 from phenojax.season.series import measure_series
@@ -126,6 +135,55 @@ def seasons() -> Iterator[Row]:
     }
 
 
+def real(data: Path) -> Iterator[Row]:
+    """Leaf areas and leaf grouping on the real sets' test splits."""
+    with TemporaryDirectory() as work:
+        (areas,) = Bench(data, Path(work)).leaf_area(["measure"])
+    yield {"Organs": "leaves of real `maize-leaves`", **areas}
+    yield from real_leaves(data / "soybean-season")
+
+
+def timing() -> Iterator[Row]:
+    """Processor time, at the paper's density and at ten times it."""
+    clouds = {
+        f"{crop}, {stage}": simulate_plant(crop, 0, stage=stage, points=POINTS, **SCANNER).cloud
+        for crop, stage in (("soybean", "mature"), ("soybean", "pod_fill"), ("cotton", "boll"))
+    }
+    clouds |= {"100 pods": _hundred_pods(POINTS), "100 pods, dense": _hundred_pods(10 * POINTS)}
+    for name, cloud in clouds.items():
+        assert cloud.classes is not None and cloud.instances is not None
+        group = partial(group_organs, cloud.points, cloud.classes, None, STANDARD_CLASSES)
+        yield {
+            "Plant": name,
+            "Points": len(cloud),
+            "Organs": cloud.instances.max(),
+            "Measuring, s": _seconds(partial(_measure, cloud)),
+            "Grouping, s": _seconds(group),
+        }
+
+
+def _hundred_pods(points: int) -> Cloud:
+    """A simulated stem, with the paper's share of the points on generated pods around it."""
+    rng = np.random.default_rng(FIRST_SEED)
+    plant = simulate_plant("soybean", 2, stage="mature", points=points, **SCANNER).cloud
+    each = int(0.43 * points / 100)
+    stem = plant.select(rng.choice(np.flatnonzero(plant.classes != POD), points - 100 * each))
+    places = stem.points[rng.choice(len(stem), 100)] + rng.normal(0, 25, (100, 3))
+    return Cloud(
+        np.vstack(
+            [stem.points + rng.normal(0, 0.05, (len(stem), 3))]
+            + [shapes.pod(rng, each).points + place for place in places]
+        ),
+        np.append(np.full(len(stem), STEM), np.full(100 * each, POD)),
+        np.append(np.zeros(len(stem), int), np.repeat(np.arange(100) + 1, each)),
+    )
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    """The best of three runs."""
+    return min(timeit.repeat(work, timer=time.process_time, repeat=3, number=1))
+
+
 def _agreement(pairs: list[tuple[float, float]]) -> Agreement:
     return agreement(*np.reshape(pairs, (-1, 2)).T)
 
@@ -153,11 +211,18 @@ def _shape_pairs(
 
 
 def main() -> None:
-    parts = {"pods": pods, "shapes": other_shapes, "plants": plants, "seasons": seasons}
     parser = new_parser(__doc__)
-    parser.add_argument("--only", default=",".join(parts))
+    parser.add_argument("--data", type=Path, help="the folder of real sets")
+    parser.add_argument("--only")
     arguments = parser.parse_args()
-    for name in arguments.only.split(","):
+    parts = {"pods": pods, "shapes": other_shapes, "plants": plants, "seasons": seasons}
+    if arguments.data:
+        parts["real"] = partial(real, arguments.data)
+    names = arguments.only.split(",") if arguments.only else list(parts)
+    parts["time"] = timing
+    if not set(names) <= set(parts):
+        parser.error(f"--only takes {', '.join(parts)}. `real` needs --data")
+    for name in names:
         publish(f"traits_{name}", list(parts[name]()), arguments.save)
 
 

@@ -85,11 +85,32 @@ def test_the_figures_are_the_saved_ones():
     assert check.returncode == 0, check.stderr
 
 
+def copy_the_manual(to):
+    for folder in ("benchmarks", "docs"):
+        shutil.copytree(REPOSITORY / folder, to / folder)
+    shutil.copy(README, to)
+
+
+def test_a_page_shows_a_table_and_its_text_only_if_it_is_saved(tmp_path):
+    copy_the_manual(tmp_path)
+    results = tmp_path / "benchmarks" / "results"
+    for name in ("configs", "compare_networks", "finetune"):
+        (results / f"{name}.json").unlink(missing_ok=True)
+
+    def written():
+        subprocess.run([sys.executable, tmp_path / "benchmarks" / "pages.py"], check=True)
+        return (tmp_path / "docs" / "accuracy.md").read_text("utf-8")
+
+    assert not re.search(r"Training runs|fine-tuned|same training|\$", written())
+    record = json.loads(SAVED[0].read_text("utf-8")) | {"rows": [{"Errors": 0, "Seconds": 1e-4}]}
+    (results / "finetune.json").write_text(json.dumps(record), "utf-8")
+    page = written()
+    assert "## Training runs\n\n`cotton` fine-tuned" in page and "| 0 | <0.001 |" in page
+
+
 @pytest.mark.parametrize("name", ["README.md", "docs/accuracy.md"])
 def test_a_figure_that_was_changed_by_hand_is_noticed(name, tmp_path):
-    for folder in ("benchmarks", "docs"):
-        shutil.copytree(REPOSITORY / folder, tmp_path / folder)
-    shutil.copy(README, tmp_path)
+    copy_the_manual(tmp_path)
     page = tmp_path / name
     page.write_text(re.sub(r" 9\d\.\d", " 99.9", page.read_text("utf-8")), "utf-8")
     assert f"{page.name} is not what is saved" in check_pages(tmp_path).stderr
