@@ -39,8 +39,10 @@ class FileFinder:
             return path
         if path.parent == path or not (folder := self.find(path.parent)):
             return None
-        names = self._listing(folder).get(_folded(path.name), [])
-        same_case = [name for name in names if _composed(name) == _composed(path.name)]
+        names = self._listing(folder).get(folded(valid_text(path.name)), [])
+        same_case = [
+            name for name in names if composed(valid_text(name)) == composed(valid_text(path.name))
+        ]
         names = same_case or names
         found = folder / (names[0] if len(names) == 1 else path.name)
         return found if _exists(found) else None
@@ -50,7 +52,7 @@ class FileFinder:
             self._listings[folder] = defaultdict(list)
             with suppress(OSError, ValueError):
                 for entry in folder.iterdir():
-                    self._listings[folder][_folded(entry.name)].append(entry.name)
+                    self._listings[folder][folded(valid_text(entry.name))].append(entry.name)
         return self._listings[folder]
 
 
@@ -60,12 +62,14 @@ def _exists(path: Path) -> bool:
     return False
 
 
-def _composed(name: str) -> str:
-    return normalize("NFC", valid_text(name))
+def composed(name: str) -> str:
+    """macOS spells the accents in file names apart from their letters."""
+    return normalize("NFC", name)
 
 
-def _folded(name: str) -> str:
-    return _composed(name).casefold()
+def folded(name: str) -> str:
+    """Some file systems do not tell letter cases or Unicode forms apart."""
+    return composed(name).casefold()
 
 
 @contextmanager

@@ -32,7 +32,7 @@ def model_label(
 
 def has_only_model_labels(cloud: Cloud) -> bool:
     """Whether a model labelled the cloud, and no label has changed since."""
-    written = [values for name, values in cloud.fields.items() if _is(name, MODEL_LABEL)]
+    written = [values for name, values in cloud.fields.items() if is_model_label(name)]
     if not written or cloud.classes is None or cloud.instances is None:
         return False
     return np.array_equal(written[0], _code(cloud.classes, cloud.instances))
@@ -51,6 +51,6 @@ def _code(
     return (100 * instances + classes).astype(np.int32)
 
 
-def _is(name: str, field: str) -> bool:
+def is_model_label(field: str) -> bool:
     """CloudCompare adds or drops the prefix, by version."""
-    return name.lower().replace("scalar_", "") == field.removeprefix("scalar_")
+    return field.lower().replace("scalar_", "") == MODEL_LABEL.removeprefix("scalar_")

@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from datetime import date
 from pathlib import PurePosixPath
-from unicodedata import normalize
 
 from phenojax.core.errors import InputError
 from phenojax.io import Table
+from phenojax.io.files import composed
 from phenojax.io.sheets.cells import names_nothing
 
 # A plant's rows share these. Older results lack some, and crops of one file share the first two.
@@ -19,13 +19,8 @@ class Unmatched(Exception):
     """Why a row of ruler values has no row of results."""
 
 
-def _composed(cell: str) -> str:
-    """macOS spells the accents in file names apart from their letters."""
-    return normalize("NFC", cell)
-
-
 def _path(cell: str) -> PurePosixPath:
-    return PurePosixPath(_composed(cell).replace("\\", "/").casefold())
+    return PurePosixPath(composed(cell).replace("\\", "/").casefold())
 
 
 def _name_in(cells: Mapping[str, str], column: str) -> str:
@@ -37,7 +32,7 @@ class Matcher:
 
     def __init__(self, manual: Table, plants: Table, organs: Table | None) -> None:
         self._manual, self._plants, self._organs = manual, plants, organs
-        self._files = _rows_by(plants, lambda cells: _composed(cells["file"]))
+        self._files = _rows_by(plants, lambda cells: composed(cells["file"]))
         self._names = _rows_by(plants, lambda cells: _name_in(cells, "plant"))
         self._path_ends: dict[tuple[str, ...], list[int]] = defaultdict(list)
         self._stem_ends: dict[tuple[str, ...], list[int]] = defaultdict(list)
@@ -119,7 +114,7 @@ class Matcher:
         parts = _path(file).parts
         ends = [parts[start:] for start in range(len(parts))]
         fits = (rows.get(end) for rows in (self._path_ends, self._stem_ends) for end in ends)
-        return self._files.get(_composed(file)) or next(filter(None, fits), [])
+        return self._files.get(composed(file)) or next(filter(None, fits), [])
 
     def _date(self, plant: int) -> date | None:
         with suppress(InputError):  # a row that failed for its date still shows it

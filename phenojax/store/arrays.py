@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Int, Shaped
+from jaxtyping import Shaped
 
 from phenojax import io
 from phenojax.io.formats.splats import SPLAT_FIELDS
 from phenojax.store.cloud_files import set_class_fields
-from phenojax.store.labels import PointLabels
+from phenojax.store.labels import PointLabels, narrowed
 from phenojax.store.records import Damaged
 
 _FIELD = "field_"
@@ -35,8 +35,8 @@ class Arrays:
         return self._save(
             {
                 "points": narrow if np.array_equal(narrow, cloud.points) else cloud.points,
-                "classes": None if cloud.classes is None else _narrow(cloud.classes),
-                "instances": None if cloud.instances is None else _narrow(cloud.instances),
+                "classes": None if cloud.classes is None else narrowed(cloud.classes),
+                "instances": None if cloud.instances is None else narrowed(cloud.instances),
                 "faces": cloud.faces,
             }
             | {_FIELD + name: cloud.fields[name] for name in needed}
@@ -62,8 +62,8 @@ class Arrays:
             {
                 "count": np.array(len(covered)),
                 "covered": np.packbits(covered),
-                "classes": _narrow(labels.classes[rows]),
-                "instances": _narrow(labels.instances[rows]),
+                "classes": narrowed(labels.classes[rows]),
+                "instances": narrowed(labels.instances[rows]),
                 "confidence": None if confidence is None else confidence[rows].astype(np.float32),
             }
         )
@@ -97,7 +97,3 @@ class Arrays:
                 return dict(stored)
         except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile) as error:
             raise Damaged(path) from error
-
-
-def _narrow(values: Int[np.ndarray, " points"]) -> Int[np.ndarray, " points"]:
-    return values.astype(np.min_scalar_type(-1 - int(values.max(initial=0))))

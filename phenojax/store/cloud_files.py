@@ -7,8 +7,8 @@ from jaxtyping import Bool, Int
 
 from phenojax import io
 from phenojax.core.classes import BACKGROUND
-from phenojax.io.review import CONFIDENCE, MODEL_LABEL, model_label
-from phenojax.store.labels import PointLabels
+from phenojax.io.review import CONFIDENCE, MODEL_LABEL, is_model_label, model_label
+from phenojax.store.labels import PointLabels, narrowed
 
 PLANT_FIELD = "scalar_plant"
 # CloudCompare's "Set class" edits this field. If it has to add it, it fills it with 0, which is
@@ -30,11 +30,9 @@ def labelled_cloud(
         fields.setdefault("scalar_input_plant", fields[PLANT_FIELD])
     fields[PLANT_FIELD] = in_plant.astype(np.min_scalar_type(plant.max()))
     if not set_class_fields(scan):
-        fields[SET_CLASS_FIELD] = labels.classes.astype(
-            np.min_scalar_type(-1 - labels.classes.max())
-        )
+        fields[SET_CLASS_FIELD] = narrowed(labels.classes)
     if edited is not None:
-        fields = {name: v for name, v in fields.items() if _bare(name).lower() != "model_label"}
+        fields = {name: v for name, v in fields.items() if not is_model_label(name)}
         fields[MODEL_LABEL] = model_label(labels.classes, labels.instances, edited)
         unknown = np.full(len(scan), np.nan)
         confidence = unknown if labels.confidence is None else labels.confidence

@@ -90,3 +90,8 @@ def compose(plants: Iterable[PointLabels]) -> tuple[PointLabels, Int[np.ndarray,
         shown = PointLabels(both.classes, both.instances, confidence)
         owner[taken] = index
     return shown, owner
+
+
+def narrowed(values: Int[np.ndarray, " points"]) -> Int[np.ndarray, " points"]:
+    """In the smallest signed type that holds them."""
+    return values.astype(np.min_scalar_type(-1 - int(values.max(initial=0))))

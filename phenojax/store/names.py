@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from unicodedata import normalize
 
 from phenojax import io
+from phenojax.io.files import folded
 
 _MOST_BYTES = 220  # of the 255 that file systems allow, leaving room for a number and suffixes
 
@@ -13,11 +13,6 @@ _MOST_BYTES = 220  # of the 255 that file systems allow, leaving room for a numb
 def stem_of(path: Path) -> str:
     stem = " ".join(io.valid_text(path.stem).splitlines()).strip().lstrip(".")
     return stem.encode()[:_MOST_BYTES].decode(errors="ignore").rstrip() or "scan"
-
-
-def folded(name: str) -> str:
-    """Some file systems do not tell letter cases or Unicode forms apart."""
-    return normalize("NFC", name).casefold()
 
 
 def fits(name: str, stem: str) -> bool:

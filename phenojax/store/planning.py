@@ -12,13 +12,14 @@ import msgspec
 from phenojax import io
 from phenojax.core.cloud import Box
 from phenojax.core.errors import InputError
+from phenojax.io.files import folded
 from phenojax.io.stamps import Stamp, stamp_of, stat_of
 from phenojax.store.arrays import array_file
 from phenojax.store.class_list import given_classes, merged_classes, renamed_classes
 from phenojax.store.cloud_sheet import Typed, seen_rows, typed_cells
 from phenojax.store.folder import RowKey, Store, listed
 from phenojax.store.identity import ListedFile, identify, listed_files
-from phenojax.store.names import Names, folded, stem_of
+from phenojax.store.names import Names, stem_of
 from phenojax.store.paths import CLOUD_CLASSES, CLOUD_SHEET, OUTPUTS
 from phenojax.store.records import CloudFile, Notice, Plant, Row, ScanRecord, Settings
 from phenojax.store.tasks import Listing, Task, same_bytes

@@ -12,12 +12,13 @@ import msgspec
 
 from phenojax import io
 from phenojax.core.errors import InputError
+from phenojax.io.files import folded
 from phenojax.io.stamps import Stamp, stamp_of, stat_of
 from phenojax.store import commits, format_1
 from phenojax.store.arrays import array_file
 from phenojax.store.cloud_sheet import Typed, typed_cells
 from phenojax.store.folder import RowKey, Store, listed
-from phenojax.store.names import Names, fits, folded, stem_of
+from phenojax.store.names import Names, fits, stem_of
 from phenojax.store.paths import CLOUD_SHEET, OUTPUTS
 from phenojax.store.planning import Plan
 from phenojax.store.records import CloudFile, Row, ScanRecord, encode_record, read_organs
