@@ -16,11 +16,19 @@ from phenojax.io import ClassTable
 from phenojax.nn.heads.classes import CLASS_LAYER
 
 _SURE = 0.65  # of the merged label's probability; less leaves the label merged
+_HIDDEN_LAYERS = ("expand", "project")  # of a block, which may be wider than the earlier one
 
 
 def inheriting(config: ConfigDict, card: Card) -> ConfigDict:
-    """The config with the card's network, and with all its settings if `inherit` is set."""
-    settings = config.to_dict() | {"network": card.architecture}
+    """The config with the card's network, and with all its settings if `inherit` is set.
+
+    A config that asks for a larger `network.expansion` keeps it.
+    """
+    network = dict(card.architecture)
+    if "expansion" in network:
+        wanted = config.get("network", {}).get("expansion", 0)
+        network["expansion"] = max(network["expansion"], wanted)
+    settings = config.to_dict() | {"network": network}
     if config.inherit:
         settings["heads"] = asdict(replace(card.heads, period=False))
         settings["sampling"] = asdict(card.sampling)
@@ -53,6 +61,10 @@ def carried_weights(fresh: Any, card: Card, earlier: Model) -> Any:
             weights[path] = new
         elif old.shape == new.shape:
             weights[path] = old
+        elif path[-2] in _HIDDEN_LAYERS and all(np.less_equal(old.shape, new.shape)):
+            new *= path[-2] == "expand"  # the added units say nothing at first
+            new[tuple(map(slice, old.shape))] = old
+            weights[path] = new
     return unflatten_dict(weights)
 
 
