@@ -14,12 +14,18 @@ _MOST_THREADS = 1 if os.environ.get("OMP_NUM_THREADS") == "1" else min(os.cpu_co
 
 
 def nearest(
-    points: Float[np.ndarray, "points dims"], queries: Float[np.ndarray, "queries dims"], k: int
+    points: Float[np.ndarray, "points dims"],
+    queries: Float[np.ndarray, "queries dims"],
+    k: int,
+    reach: float = np.inf,
 ) -> tuple[Float[np.ndarray, "queries k"], Int[np.ndarray, "queries k"]]:
-    """Distances to, and indices of, the k nearest points; the nearest fills any spare slots."""
+    """Distances to, and indices of, the k nearest points; the nearest fills any spare slots.
+
+    A point beyond `reach` has an infinite distance, and no valid index.
+    """
     tree = KDTree(points, leafsize=16, balanced_tree=False, compact_nodes=False)
     workers = min(max(len(queries) // _QUERIES_PER_THREAD, 1), _MOST_THREADS)
-    distance, index = tree.query(queries, k, workers=workers)
+    distance, index = tree.query(queries, k, distance_upper_bound=reach, workers=workers)
     distance, index = distance.reshape(-1, k), index.reshape(-1, k)
     if len(points) < k:
         distance[:, len(points) :] = distance[:, :1]

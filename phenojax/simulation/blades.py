@@ -77,6 +77,23 @@ def lobed_outlines(rng: np.random.Generator, lobing: Float[np.ndarray, " blades"
     return Outlines(x / length, y / length, pleat * ring**2 / length, inset / length)
 
 
+def strap_outlines(
+    rng: np.random.Generator,
+    aspect: Float[np.ndarray, " blades"],
+    foot: Float[np.ndarray, " blades"],
+) -> Outlines:
+    """The blades of grasses. `foot` is the width at the collar, as a share of the greatest."""
+    along, side = np.linspace(0, 1, 25)[:, None] ** 1.2, np.linspace(1, -1, 7)
+    widest = rng.uniform(0.3, 0.6) * scatter(rng, 0.1, (len(aspect), 1, 1))
+    rising = 1 - (1 - foot[:, None, None]) * np.maximum(1 - along / widest, 0) ** 1.5
+    falling = 1 - (np.maximum(along - widest, 0) / (1 - widest)) ** rng.uniform(1.8, 3.2)
+    half_width = aspect[:, None, None] / 2 * rising * falling
+    y = half_width * side
+    waves = rng.uniform(15, 45, (len(aspect), 1, 1)) * along + 2 * np.sign(side)
+    relief = rng.uniform(0, 0.4) * half_width * side**2 * np.sin(waves)
+    return Outlines(along + 0 * y, y, relief, half_width * (1 - side**2) * 0.7)
+
+
 def add_blades(
     plant: GrownPlant,
     rng: np.random.Generator,
@@ -87,8 +104,12 @@ def add_blades(
     length_mm: Float[np.ndarray, " blades"],
     node: Int[np.ndarray, " blades"],
     youth: Float[np.ndarray, " blades"],
+    joint_mm: Float[np.ndarray, " blades"] | float = _JOINT_MM,
 ) -> Placement:
-    """Adds a leaf for each length above zero. At a `youth` of 1 it is still folded and upright."""
+    """Adds a leaf for each length above zero. At a `youth` of 1 it is still folded and upright.
+
+    Within `joint_mm` of its anchor, it may run into other parts.
+    """
     count = len(anchor)
     pitch = rng.normal(posture.pitch + 0.7 * youth, posture.disorder)
     roll = rng.normal(0, posture.disorder, (count, 1))
@@ -100,7 +121,7 @@ def add_blades(
     return plant.add(
         Surface.from_grid(grid, outlines.inset * size, LEAF, is_sheet=True),
         anchor,
-        _JOINT_MM - 0.6 * length_mm * outlines.x.min(axis=(1, 2)),  # a petiole lies in the notch
+        joint_mm - 0.6 * length_mm * outlines.x.min(axis=(1, 2)),  # a petiole lies in the notch
         _LEEWAY,
         LEAF,
         length_mm=length_mm,

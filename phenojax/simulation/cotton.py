@@ -15,6 +15,7 @@ from phenojax.simulation.directions import UP, azimuth_of, bearing, tilted, unit
 from phenojax.simulation.draws import log_uniform, scatter
 from phenojax.simulation.placement import Leeway
 from phenojax.simulation.plant import GrownPlant
+from phenojax.structure.graph import Kind
 
 # Each stage's share of plants when none is asked for; bolls take up most of a season.
 STAGE_WEIGHTS = {"seedling": 0.13, "bud": 0.14, "flower": 0.15, "boll": 0.48, "defoliated": 0.1}
@@ -134,7 +135,7 @@ def cotton_on(life: Life, day: float, *, leafless: bool = False) -> GrownPlant:
     add_fruit(plant, rng, fruiting, age_days[rank, step], life.open_days, rank + 1, step + 1)
     if not leafless:
         _add_leaves(plant, rng, life, day, azimuth, branches, leaf_mm)
-    _add_remnants(plant, rng, fruiting, (on_plant & (day >= life.shed_day))[rank, step])
+    add_remnants(plant, rng, fruiting, (on_plant & (day >= life.shed_day))[rank, step])
     present = [plant.count(label) > 0 for label in (BUD, FLOWER, BOLL)]
     plant.traits["growth_period"] = int(max(1, *(np.array([2, 3, 4]) * present)))
     return plant
@@ -206,7 +207,7 @@ def _add_branches(
         bends=bends,
         swelling=plant.main_stem.swelling + 0.1,
     )
-    return plant.add_branches(branches, np.arange(count) + 1)
+    return plant.add_axes(branches, parents.radius_mm, Kind.BRANCH)
 
 
 def _add_leaves(
@@ -282,7 +283,7 @@ def _add_leaves(
     )
 
 
-def _add_remnants(
+def add_remnants(
     plant: GrownPlant, rng: np.random.Generator, sites: Nodes, is_shed: Bool[np.ndarray, " sites"]
 ) -> None:
     """The knobs and shrivelled stalks that shed fruit leaves behind, labelled stem."""
@@ -292,4 +293,5 @@ def _add_remnants(
     lengths = rng.uniform(2, 8, (count, 3)) * remains[:, None]
     radii = np.array([1.2, 1.2, 1.8, 1.2]) * scatter(rng, 0.4, (count, 4))
     remnants = Axes(sites.xyz, directions, lengths, radii)
-    plant.add(remnants.surface(), sites.xyz, 3 * sites.radius_mm, _REMNANT_LEEWAY)
+    stubs = remnants, Kind.STUB
+    plant.add(remnants.surface(), sites.xyz, 3 * sites.radius_mm, _REMNANT_LEEWAY, stalks=stubs)

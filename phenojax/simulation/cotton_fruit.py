@@ -14,6 +14,7 @@ from phenojax.simulation.draws import scatter
 from phenojax.simulation.placement import Leeway
 from phenojax.simulation.plant import GrownPlant
 from phenojax.simulation.surface import Surface
+from phenojax.structure.graph import Kind
 
 BUD_DAYS = 21.0  # from a visible bud to its flower
 FLOWER_DAYS = 5.0  # until the wilted petals fall
@@ -41,8 +42,12 @@ def add_fruit(
     open_day: float,
     node: Int[np.ndarray, " sites"],
     position: Int[np.ndarray, " sites"],
+    weathering: float = 0.0,
 ) -> None:
-    """Adds a fruit at each site whose age is not negative. Bolls open at the age `open_day`."""
+    """Adds a fruit at each site whose age is not negative. Bolls open at the age `open_day`.
+
+    `weathering`, up to 1, makes open bolls lumpy and unlike each other, as at harvest in a field.
+    """
     count = len(node)
     label = np.array([BUD, FLOWER, BOLL])[np.digitize(age_days, [BUD_DAYS, BUD_DAYS + FLOWER_DAYS])]
     is_open = age_days > open_day
@@ -56,7 +61,10 @@ def add_fruit(
     bloom = np.interp(age_days - BUD_DAYS, [0, 1, 2.5, FLOWER_DAYS], [0.5, 1.25, 0.9, 0.35])
     width = np.where(label == FLOWER, length * bloom, width)
     width = np.where(is_open, length * rng.uniform(1.2, 1.55, count), width)
-    bodies = _bodies(rng, label, is_open, length, width)
+    if weathering:
+        length *= scatter(rng, 0.16 * weathering, count) * (1 + 0.25 * weathering * is_open)
+        width *= scatter(rng, 0.16 * weathering, count) * (1 - 0.12 * weathering * is_open)
+    bodies = _bodies(rng, label, is_open, length, width, weathering)
 
     bract_mm = size * rng.uniform(28, 44) * np.interp(age_days, [0, BUD_DAYS], [0.33, 1])
     girth_mm = np.where(
@@ -98,6 +106,7 @@ def add_fruit(
         stalk_mm + 2,
         _LEEWAY,
         label,
+        (stalks, Kind.FRUIT_STALK),
         length_mm=np.ptp(bodies.height_mm, axis=(1, 2)),
         width_mm=_caliper_width(bodies.radius_mm),
         volume_mm3=np.where(label == BOLL, volume, np.nan),
@@ -112,6 +121,7 @@ def _bodies(
     is_open: Bool[np.ndarray, " fruits"],
     length_mm: Float[np.ndarray, " fruits"],
     width_mm: Float[np.ndarray, " fruits"],
+    weathering: float,
 ) -> _Bodies:
     """Pointed ovoids for buds and green bolls, lobed puffs for open bolls, funnels for flowers."""
     each = (len(label), 1, 1)
@@ -122,11 +132,13 @@ def _bodies(
     profile = np.where(is_flower, funnel, ovoid / ovoid.max(axis=1, keepdims=True))
     chambers = np.where(is_flower, 5, rng.integers(3, 6, each))
     groove = 1 - np.abs(np.cos(chambers * _AROUND / 2))
-    depth = np.select([is_open, is_flower], [0.4, 0.12], 0.04) * scatter(rng, 0.2, each)
+    depth = np.select([is_open, is_flower], [0.4 - 0.22 * weathering, 0.12], 0.04) * scatter(
+        rng, 0.2, each
+    )
     lumps = np.zeros((len(label), len(_HEIGHTS), len(_AROUND)))
     for waves in (1, 2, 3):
         lumps += np.sin(waves * _AROUND + rng.normal(0, 5, each) * (_HEIGHTS + 1))
-    lumps *= np.where(is_open, 0.06, 0.018)
+    lumps *= np.where(is_open, 0.06 + 0.08 * weathering, 0.018)
     notch = np.where(is_flower, 0.2 * groove * _HEIGHTS**2, 0)
     return _Bodies(
         profile * (1 - depth * groove + lumps) * width_mm.reshape(each) / 2,

@@ -54,7 +54,7 @@ def simulate(
 ) -> Path:
     """Writes `count` plants to the folder `out`, and returns it.
 
-    GrownPlant n, counted from 0, is `simulate_plant(crop, [seed, n], ...)`. With `dates`, each is a
+    Plant n, counted from 0, is `simulate_plant(crop, [seed, n], ...)`. With `dates`, each is a
     cotton season of that many scans. `out` must be new, empty or an unchanged earlier simulation.
     """
     check_stage(crop, stage)

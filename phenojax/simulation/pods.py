@@ -12,6 +12,7 @@ from phenojax.simulation.draws import scatter
 from phenojax.simulation.placement import Leeway
 from phenojax.simulation.plant import GrownPlant
 from phenojax.simulation.surface import Surface
+from phenojax.structure.graph import Kind
 
 _SEED_SHARES = np.array([0.10, 0.35, 0.48, 0.07])  # of pods with 1 to 4 seeds
 _LEEWAY = Leeway(attempts=14, turn=0.11, sink_mm=1.0)
@@ -70,6 +71,7 @@ def add_pods(
         pedicel_mm[:, 0].clip(max=5.0),
         _LEEWAY,
         POD,
+        (pedicels, Kind.FRUIT_STALK),
         length_mm=length,
         width_mm=2 * half_width.max(axis=1),
         thickness_mm=2 * half_thickness.max(axis=1),

@@ -30,6 +30,10 @@ class Scanner:
     web_mm: float = 0.0  # gaps narrower than this are bridged
     web_share: float = 0.0  # of the points
     floater_share: float = 0.0  # of the points; labelled background
+    break_share: float = 0.0  # of all stems, thick ones too, in stretches
+    faint_mm: float = 0.0  # a thinner stalk returns ever fewer points
+    sway_mm: float = 0.0  # how far the plant's top moved between two halves of the scan
+    streak_mm: float = 0.0  # standard deviation along one level line of sight
 
 
 def _photogrammetry(rng: np.random.Generator, blur_mm: float) -> Scanner:
@@ -88,15 +92,43 @@ def _lidar(rng: np.random.Generator, blur_mm: float) -> Scanner:
     )
 
 
+def _field_lidar(rng: np.random.Generator, blur_mm: float) -> Scanner:
+    """A few stations, far from the plant and in the wind."""
+    return replace(
+        _lidar(rng, blur_mm),
+        views=int(rng.integers(2, 7)),
+        noise_mm=blur_mm * rng.uniform(0.5, 2.4),
+        break_share=rng.uniform(0, 0.2) * rng.random(),
+        faint_mm=blur_mm * rng.uniform(0, 10),
+        sway_mm=blur_mm * rng.uniform(0, 14) * rng.random(),
+        streak_mm=blur_mm * rng.uniform(0, 6) * rng.random(),
+    )
+
+
+def _laser(rng: np.random.Generator, blur_mm: float) -> Scanner:
+    """A scanning arm, whose points come from a closed mesh."""
+    fine_mm = (blur_mm - 0.27) * rng.uniform(0.7, 2)
+    return Scanner(
+        lowest_view_deg=rng.uniform(-70, -40),
+        noise_mm=fine_mm * log_uniform(rng, 0.2, 1.8),
+        roughness_mm=fine_mm * rng.uniform(0.2, 1.2),
+        gap_share=rng.uniform(0, 0.04) * (rng.random() < 0.3),
+        thinnest_mm=fine_mm * rng.uniform(3, 9),
+        shell_mm=fine_mm * rng.uniform(0, 6),
+        web_mm=fine_mm * rng.uniform(8, 25),
+        web_share=rng.uniform(0, 0.02),
+    )
+
+
 _PRESETS: dict[str, Callable[[np.random.Generator, float], Scanner]] = {
     "photogrammetry": _photogrammetry,
     "nerf": _nerf,
     "lidar": _lidar,
     "ideal": lambda rng, blur_mm: Scanner(),
+    "field_lidar": _field_lidar,
+    "laser": _laser,
 }
 SCANNERS = tuple(_PRESETS)
-# Each kind's share of scans when none is asked for.
-SCANNER_WEIGHTS = {"photogrammetry": 0.72, "nerf": 0.16, "lidar": 0.12}
 
 _LIMITS = {"views": (1, 64), "deg": (-90, 90), "mm": (0, 100), "share": (0, 0.45)}
 

@@ -9,9 +9,10 @@ from jaxtyping import Bool, Float, Int
 from scipy.spatial import KDTree
 from scipy.special import ndtri
 
-from phenojax.core.classes import BACKGROUND, LEAF, STEM
+from phenojax.core.classes import BACKGROUND, LEAF, MAIN_STEM, STEM
 from phenojax.core.cloud import NO_INSTANCE, Cloud
 from phenojax.core.errors import InputError
+from phenojax.simulation.directions import bearing
 from phenojax.simulation.draws import SmoothField
 from phenojax.simulation.scanners import Scanner
 from phenojax.simulation.surface import Samples, Surface
@@ -32,8 +33,8 @@ def scan(
     scanner: Scanner,
     count: int,
     size_mm: float,
-) -> Cloud:
-    """Exactly `count` labelled points, in random order."""
+) -> tuple[Cloud, Int[np.ndarray, " count"]]:
+    """Exactly `count` labelled points in random order, and each one's patch; -1 for an outlier."""
     webs, outliers = int(count * scanner.web_share), int(count * scanner.floater_share)
     xyz, patch = _Sensor(rng, surface, scanner, size_mm).points(count)
     web_xyz, web_patch = _webs(rng, xyz, patch, surface.part, scanner.web_mm, webs)
@@ -41,9 +42,23 @@ def scan(
     classes, instances = surface.label[patch], patch_instances[patch]
     in_air = slice(count - outliers, count)
     xyz[in_air] = _outliers(rng, xyz, outliers, size_mm)
-    classes[in_air], instances[in_air] = BACKGROUND, NO_INSTANCE
+    classes[in_air], instances[in_air], patch[in_air] = BACKGROUND, NO_INSTANCE, -1
     xyz += scanner.noise_mm * rng.standard_normal(xyz.shape, np.float32)
-    return Cloud(xyz.astype(float), classes, instances).select(rng.permutation(count))
+    if scanner.sway_mm or scanner.streak_mm:
+        xyz += _smear(rng, xyz, scanner, size_mm)
+    order = rng.permutation(count)
+    return Cloud(xyz.astype(float), classes, instances).select(order), patch[order]
+
+
+def _smear(
+    rng: np.random.Generator, xyz: Float[np.ndarray, "points 3"], scanner: Scanner, size_mm: float
+) -> Float[np.ndarray, "points 3"]:
+    """Wind doubles the upper parts, and a beam that grazes an edge gives a point behind it."""
+    wind, sight = bearing(rng.uniform(0, 2 * np.pi, 2))
+    half = (rng.random(len(xyz)) < rng.uniform(0.15, 0.5)) - 0.3
+    sway = half * xyz[:, 2] / size_mm * (1 + 0.5 * SmoothField(rng, size_mm / 2)(xyz.T))
+    streak = rng.laplace(0, 0.5, len(xyz)) * np.exp(0.6 * SmoothField(rng, size_mm / 5)(xyz.T))
+    return np.outer(scanner.sway_mm * sway, wind) + np.outer(scanner.streak_mm * streak, sight)
 
 
 class _Sensor:
@@ -128,6 +143,11 @@ class _Sensor:
             frail = (label == STEM) & (samples.inset_mm < _THIN_RADIUS_MM)
             frail |= (label == LEAF) & (samples.inset_mm < self._margin_mm)
             recorded &= ~frail | (self._gaps(xyz) > ndtri(scanner.gap_share))
+        if scanner.break_share or scanner.faint_mm:
+            odds = np.minimum(2 * samples.inset_mm / max(scanner.faint_mm, 1e-6), 1) ** 2
+            odds *= np.clip(2 * (self._gaps(xyz[::-1]) - ndtri(scanner.break_share)) + 0.5, 0, 1)
+            is_stem = np.isin(self._surface.label[samples.patch], (STEM, MAIN_STEM))
+            recorded &= ~is_stem | (self._rng.random(len(odds), np.float32) < odds)
         return recorded
 
 

@@ -2,35 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral, Real
+from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from scipy.spatial.transform import Rotation
 
 from phenojax.core.cloud import Cloud
 from phenojax.core.errors import InputError
 from phenojax.simulation import cotton, soybean
+from phenojax.simulation.bare_stems import grow_bare_stem
 from phenojax.simulation.directions import UP
+from phenojax.simulation.field_cotton import grow_field_cotton
+from phenojax.simulation.grasses import MAIZE, SORGHUM, grow_grass
 from phenojax.simulation.plant import GrownPlant, Row
 from phenojax.simulation.props import add_pot
-from phenojax.simulation.scanners import SCANNER_WEIGHTS, check_scanner, draw_scanner
+from phenojax.simulation.scanners import check_scanner, draw_scanner
 from phenojax.simulation.scanning import scan
+from phenojax.simulation.seedlings import TOBACCO, TOMATO, grow_seedling
 from phenojax.simulation.truth import organ_truth, plant_truth, series_truth
+from phenojax.structure.graph import PlantGraph
 
 DEFAULT_POINTS = 20_000
 DEFAULT_DATES = 10
 POSES = ("upright", "random")
 
 _MOST_POINTS = 20_000_000
-_GROWERS = {"soybean": soybean.grow_soybean, "cotton": cotton.grow_cotton}
-_STAGE_WEIGHTS = {
-    "soybean": {name: stage.weight for name, stage in soybean.STAGES.items()},
-    "cotton": cotton.STAGE_WEIGHTS,
+
+
+class _Species(NamedTuple):
+    """The shares are of the plants for which no stage or scanner is asked for."""
+
+    grow: Callable[[np.random.Generator, str], GrownPlant]
+    stage_shares: Mapping[str, float]
+    scanner_shares: Mapping[str, float] = {"photogrammetry": 0.72, "nerf": 0.16, "lidar": 0.12}
+
+
+_YOUNG, _INDOORS = (
+    {"seedling": 0.5, "vegetative": 0.5},
+    {"laser": 0.5, "photogrammetry": 0.4, "nerf": 0.1},
+)
+_SPECIES = {
+    "soybean": _Species(soybean.grow_soybean, {k: v.weight for k, v in soybean.STAGES.items()}),
+    "cotton": _Species(cotton.grow_cotton, cotton.STAGE_WEIGHTS),
+    "field_cotton": _Species(
+        grow_field_cotton,
+        {"defoliated": 1},
+        {"field_lidar": 0.6, "lidar": 0.2, "nerf": 0.1, "photogrammetry": 0.1},
+    ),
+    "soybean_stem": _Species(grow_bare_stem, {"mature": 1}, {"field_lidar": 0.8, "lidar": 0.2}),
+    "maize": _Species(partial(grow_grass, MAIZE), _YOUNG, _INDOORS),
+    "sorghum": _Species(partial(grow_grass, SORGHUM), _YOUNG, _INDOORS),
+    "tomato": _Species(partial(grow_seedling, TOMATO), {"seedling": 1}, {"laser": 1}),
+    "tobacco": _Species(partial(grow_seedling, TOBACCO), {"seedling": 1}, {"laser": 1}),
 }
-STAGES = {crop: tuple(weights) for crop, weights in _STAGE_WEIGHTS.items()}
+STAGES = {crop: tuple(species.stage_shares) for crop, species in _SPECIES.items()}
 
 Seed = int | Sequence[int]
 
@@ -48,6 +78,8 @@ class SimulatedScan:
     scanner: str
     plant_truth: Row
     organ_truth: list[Row]
+    graph: PlantGraph  # in the cloud's frame
+    point_axes: Int[np.ndarray, " points"]  # the axis of the graph that each point shows, or -1
 
 
 @dataclass(frozen=True)
@@ -97,11 +129,10 @@ def simulate_plant(
     check_stage(crop, stage)
     capture = Capture(points, scanner, scanner_settings or {}, pot, pose, mm_per_unit)
     choosing, growing, potting, scanning = np.random.default_rng(seed_numbers(seed)).spawn(4)
-    drawn_stage, drawn_scanner = (
-        _choose(choosing, weights) for weights in (_STAGE_WEIGHTS[crop], SCANNER_WEIGHTS)
-    )
+    grow, *shares = _SPECIES[crop]
+    drawn_stage, drawn_scanner = (_choose(choosing, each) for each in shares)
     stage = stage or drawn_stage
-    plant = _GROWERS[crop](growing, stage)
+    plant = grow(growing, stage)
     return _captured(plant, plant, stage, scanner or drawn_scanner, capture, potting, scanning)
 
 
@@ -126,7 +157,7 @@ def simulate_season(
     capture = Capture(points, scanner, scanner_settings or {}, pot, pose, mm_per_unit)
     choosing, growing, scanning = np.random.default_rng(seed_numbers(seed)).spawn(3)
     pot_seed = choosing.integers(2**63)
-    scanner = scanner or _choose(choosing, SCANNER_WEIGHTS)
+    scanner = scanner or _choose(choosing, _SPECIES["cotton"].scanner_shares)
     life = cotton.draw_life(growing, shedding_percent)
     days = np.linspace(life.first_bud_day - 7, life.last_boll_day + 1, dates).astype(int).tolist()
     plants = [cotton.cotton_on(life, day) for day in days]
@@ -186,7 +217,9 @@ def _captured(
         traits["pot_diameter_mm"] = add_pot(plant, potting, grown)
     posing, sensing = scanning.spawn(2)
     scanner = draw_scanner(sensing, scanner_name, size_mm, capture.scanner_settings)
-    cloud = scan(sensing, plant.surface, plant.patch_instances, scanner, capture.points, size_mm)
+    cloud, patch = scan(
+        sensing, plant.surface, plant.patch_instances, scanner, capture.points, size_mm
+    )
 
     rotation, base = np.eye(3), np.zeros(3)
     if capture.pose == "random":
@@ -210,4 +243,6 @@ def _captured(
         scanner=scanner_name,
         plant_truth=traits,
         organ_truth=organs,
+        graph=plant.structure.graph().moved(to_file, base),
+        point_axes=np.where(patch < 0, -1, plant.patch_axes[patch]),
     )

@@ -14,6 +14,7 @@ from phenojax.simulation.draws import log_uniform, scatter
 from phenojax.simulation.placement import Leeway
 from phenojax.simulation.plant import GrownPlant
 from phenojax.simulation.pods import add_pods
+from phenojax.structure.graph import Kind
 
 Range = tuple[float, float]
 
@@ -170,7 +171,7 @@ def _add_branches(
         bends=(rng.normal(0, 0.08, (count, _BRANCH_NODES, 3)) + upturn) * (step > 0)[:, None],
         swelling=main.swelling,
     )
-    branches = plant.add_branches(branches, index + 1)
+    branches = plant.add_axes(branches, parents.radius_mm, Kind.BRANCH)
     branch_grown = np.clip((internodes - step) / (1.6 if stage.growing else 1), 0, 1)
     branch_azimuth = side[:, None] + rng.normal(1.1 * (-1) ** step, 0.6, lengths.shape)
     return _Sites(
@@ -305,4 +306,6 @@ def _add_tufts(plant: GrownPlant, rng: np.random.Generator, stage: Stage, sites:
     length_mm = nodes.radius_mm + rng.uniform(3, 8 + rate, count)
     radii = rng.uniform(0.7, 1.3 + rate / 6, (count, 2)).clip(max=nodes.radius_mm[:, None])
     tufts = Axes(nodes.xyz, heading[:, None], length_mm[:, None], radii)
-    plant.add(tufts.surface(), nodes.xyz, 2 * nodes.radius_mm, _TUFT_LEEWAY)
+    plant.add(
+        tufts.surface(), nodes.xyz, 2 * nodes.radius_mm, _TUFT_LEEWAY, None, (tufts, Kind.STUB)
+    )

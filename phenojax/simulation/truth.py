@@ -19,7 +19,7 @@ PLANT_COLUMNS = (
     "node_count", "internode_length_mm", "branch_count", "leaf_count", "trifoliate_count",
     "leaf_area_mm2", "pod_count", "lowest_pod_height_mm", "mean_pod_length_mm",
     "mean_pod_width_mm", "seed_count", "bud_count", "flower_count", "boll_count", "growth_period",
-    "pot_diameter_mm",
+    "pot_diameter_mm", "primary_branch_count",
 )  # fmt: skip
 ORGAN_COLUMNS = (
     "file", "instance", "organ", "x", "y", "z", "height_mm", "length_mm", "width_mm",
@@ -56,6 +56,7 @@ def plant_truth(plant: GrownPlant, organs: Sequence[Row]) -> Row:
     outline = np.concatenate([plant.surface.points(u, v) for u, v in ((0, 0), (1, 0), (1, 0.5))], 1)
     internodes = plant.main_stem.lengths_mm[plant.main_stem.lengths_mm > 0]
     pods = [organ for organ in organs if organ["organ"] == "pod"]
+    graph = plant.structure.graph()
     row = {
         "plant_height_mm": float(outline[2].max()),
         "canopy_width_mm": _widest(outline[:2].T),
@@ -63,7 +64,8 @@ def plant_truth(plant: GrownPlant, organs: Sequence[Row]) -> Row:
         "stem_diameter_mm": _base_diameter(plant.main_stem),
         "node_count": len(internodes),
         "internode_length_mm": float(internodes[1:].mean()) if len(internodes) > 1 else None,
-        "branch_count": len(plant.branches),
+        "branch_count": len(graph.branches),
+        "primary_branch_count": len(graph.primary_branches),
         "leaf_count": plant.count(LEAF),
         "leaf_area_mm2": float(sum(organ["area_mm2"] or 0 for organ in organs)),
         "pod_count": plant.count(POD),

@@ -37,7 +37,7 @@ _LEAST = {
     "train.validations": 1,
 }
 _CHOICES = {
-    "data.dataset": (*CROPS, "labelled_folder"),
+    "data.dataset": (*CROPS, "labelled_folder", "structure"),
     "heads.organs": ORGAN_HEADS,
     "sampling.method": ("even", "random"),
     "grouping.method": GROUPINGS,

@@ -1,0 +1,102 @@
+"""Plants with a known graph, which the structure network learns from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from phenojax.core.classes import POD, STANDARD_CLASSES
+from phenojax.geometry.neighbours import nearest
+from phenojax.simulation import simulate_plant
+from phenojax.simulation.draws import SmoothField, log_uniform
+from phenojax.structure.graph import Kind, PlantGraph
+from phenojax.structure.sampling import IS_LEAF, IS_OTHER, IS_STEM, roles_of
+from phenojax.structure.segments import Feet
+
+_ENDLESS = 10**7
+_FEWEST_STEM_POINTS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class GraphedPlant:
+    points: Float[np.ndarray, "points 3"]  # z up
+    roles: Int[np.ndarray, " points"]
+    graph: PlantGraph
+    point_axes: Int[np.ndarray, " points"]
+    axis_trust: Float[np.ndarray, " axes"] | None = None  # where the graph is a model's
+    node_trust: float = 1.0
+
+    def trust(self, feet: Feet) -> Float[np.ndarray, " points"]:
+        return np.ones(len(feet.axis)) if self.axis_trust is None else self.axis_trust[feet.axis]
+
+    def varied(self, rng: np.random.Generator) -> GraphedPlant:
+        """A model's graph of a whole scan is taught on a part of its points."""
+        if self.axis_trust is None:
+            return self
+        kept = rng.random(len(self.points)) < rng.uniform(0.5, 1)
+        points, roles, axes = self.points[kept], self.roles[kept], self.point_axes[kept]
+        return replace(self, points=points, roles=roles, point_axes=axes)
+
+
+@dataclass(frozen=True)
+class SimulatedGraphs:
+    """An endless sequence of new plants, with labels as wrong as a model's or a person's."""
+
+    crop: str
+    points: tuple[int, int]  # the fewest and the most in a scan
+    weight: float = 1.0
+    budget: int = 4096  # points in a training sample
+    stages: tuple[str, ...] = ()
+    seed: int = 0
+
+    def __len__(self) -> int:
+        return _ENDLESS
+
+    def __getitem__(self, index: int) -> GraphedPlant:
+        seed = (self.seed, index, self.budget, *self.crop.encode())
+        rng = np.random.default_rng(seed)
+        stage = self.stages[index % len(self.stages)] if self.stages else None
+        settings: dict[str, float] = {}
+        if rng.random() < 0.12:
+            settings = {"break_share": rng.uniform(0, 0.12)}
+        scanner = rng.choice(np.array([None, "ideal", "laser"]), p=[0.86, 0.09, 0.05])
+        count = round(log_uniform(rng, *self.points))
+        scan = simulate_plant(
+            self.crop, seed, stage=stage, points=count, scanner=scanner, scanner_settings=settings
+        )
+        cloud = scan.cloud
+        assert cloud.classes is not None and cloud.instances is not None
+        roles = roles_of(cloud.classes, STANDARD_CLASSES)
+        if rng.random() < 0.12:  # some people label pods as stem
+            roles[cloud.classes == POD] = IS_STEM
+        plant = GraphedPlant(cloud.points, roles, scan.graph, scan.point_axes)
+        if rng.random() < 0.75:
+            plant = replace(plant, roles=_mislabelled(plant, cloud.instances, rng))
+        return plant if (plant.roles == IS_STEM).sum() >= _FEWEST_STEM_POINTS else self[index + 1]
+
+
+def _mislabelled(
+    plant: GraphedPlant, instances: Int[np.ndarray, " points"], rng: np.random.Generator
+) -> Int[np.ndarray, " points"]:
+    points, roles = plant.points, plant.roles.copy()
+    size = np.ptp(points, axis=0).max()
+    # Borders shift: in patches, a point takes the label of a place nearby.
+    moved = np.flatnonzero(SmoothField(rng, size / 12)(points.T) > rng.uniform(1, 2.2))
+    away = rng.normal(0, size * rng.uniform(0.002, 0.012), (2, 3))[moved % 2]
+    if len(moved):
+        known = slice(None, None, 1 + len(points) // 12_000)
+        roles[moved] = roles[known][nearest(points[known], points[moved] + away, 1)[1][:, 0]]
+    # The youngest organs pass for stem, and thin stalks for a part of their leaf.
+    counts = np.bincount(instances)
+    slight = (counts < len(points) * 0.006 * rng.random() ** 2) & (rng.random(len(counts)) < 0.7)
+    roles[slight[instances] & (instances > 0)] = IS_STEM
+    roles[(roles == IS_OTHER) & (rng.random() < 0.6)] = IS_STEM
+    if (plant.roles == IS_LEAF).any():
+        patches = SmoothField(rng, size / 8)(points.T)
+        is_petiole = np.array([axis.kind == Kind.PETIOLE for axis in plant.graph.axes] + [False])
+        roles[(patches > rng.uniform(0.8, 3)) & is_petiole[plant.point_axes]] = IS_LEAF
+        roles[patches > rng.uniform(2, 3.5)] = IS_LEAF
+        roles[patches < -rng.uniform(2.4, 3.5)] = IS_STEM
+    return roles

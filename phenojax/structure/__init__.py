@@ -1,0 +1,1 @@
+"""A plant as a graph: its axes and nodes, and what hangs where."""

@@ -1,0 +1,158 @@
+"""What the structure network is shown: the stem closely, and enough of the organs to explain it."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from phenojax.core.classes import ClassTable
+from phenojax.geometry.farthest import farthest_order
+from phenojax.geometry.neighbours import group_means, nearest
+from phenojax.geometry.voxels import voxel_means, voxel_size_for
+
+IS_STEM, IS_LEAF, IS_FRUIT, IS_OTHER = 0, 1, 2, -1  # a point's role
+LEVELS, THINNING, NEIGHBOURS = 4, 4, 12
+MOST_STEM_POINTS = 2800
+_KEPT = (11_000, 7000, 1500)  # of a dense scan's stem, leaves and fruit
+_ALL_UP_TO = 1200  # stem points; of more, each sampled point stands for up to three
+_NEAR, _FAR = 0.25, 0.21  # organ points near the stem and elsewhere, for each stem point
+_NEAR_SPACINGS = 5
+_ORGAN_TOLL = 8.0  # on a route to the base
+_HOPS = 3
+
+
+class Thinned(NamedTuple):
+    points: Float[np.ndarray, "kept 3"]
+    roles: Int[np.ndarray, " kept"]
+    rows: Int[np.ndarray, " kept"]  # one of the scan's points for each
+
+
+class Inputs(NamedTuple):
+    """Each level of the pyramid is the start of the one below it. All have a leading batch axis."""
+
+    points: Float[Any, "batch points 3"]  # in spacings, from the stem's centroid
+    roles: Float[Any, "batch points 3"]  # one-hot; zeros for padding
+    neighbours: tuple[Int[Any, "batch level k"], ...]
+    parents: tuple[Int[Any, "batch level"], ...]  # each one's nearest in the next level
+    routes: Float[Any, "batch second_level 4"]
+    downstream: Int[Any, "batch second_level"]  # a point a few steps nearer the lowest one
+
+
+class Sample(NamedTuple):
+    inputs: Inputs
+    centre: Float[np.ndarray, "3"]
+    spacing: float
+    seeds: Int[np.ndarray, " points"]  # in the thinned cloud
+
+
+def roles_of(classes: Int[np.ndarray, " points"], table: ClassTable) -> Int[np.ndarray, " points"]:
+    """A class that may be stem is stem. One that is no stem, leaf or background is like a fruit."""
+    roles = np.full(len(classes), IS_OTHER, np.int8)
+    for id_, names in table.items():
+        if {"stem", "main_stem"} & set(names):
+            roles[classes == id_] = IS_STEM
+        elif names[0] != "background":
+            roles[classes == id_] = IS_LEAF if names[0] == "leaf" else IS_FRUIT
+    return roles
+
+
+def thin(points: Float[np.ndarray, "points 3"], roles: Int[np.ndarray, " points"]) -> Thinned:
+    """Distinct points in an order of their own. `points` are centred, and about 1 across."""
+    parts = []
+    for role, most in enumerate(_KEPT):
+        rows = np.flatnonzero(roles == role)
+        own = points.take(rows, axis=0)
+        size = voxel_size_for(own, most) if len(own) > 1.3 * most else 1e-5
+        if len(own):
+            kept, voxel = voxel_means(own, size)
+            source = np.zeros(len(kept), int)
+            source[voxel] = rows
+            parts.append((kept, np.full(len(kept), role), source))
+    return Thinned(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def stem_points_for(available: int) -> int:
+    return min(available, max(_ALL_UP_TO, available // 3), MOST_STEM_POINTS)
+
+
+def draw(cloud: Thinned, count: int, start: int) -> Sample:
+    """`count` stem points, and about half as many of the organs'. `start` tells samples apart."""
+    stem, organs = np.flatnonzero(cloud.roles == IS_STEM), np.flatnonzero(cloud.roles != IS_STEM)
+    picks = farthest_order(cloud.points[stem], count, start)
+    seeds, places = stem[picks], cloud.points[stem[picks]]
+    if count < len(stem):  # the farthest points are the noisiest, so each takes its cell's mean
+        owner = nearest(places, cloud.points[stem], 1)[1][:, 0]
+        owner[picks] = np.arange(count)
+        places = group_means(cloud.points[stem], owner)
+    spacing = float(np.median(nearest(places, places[:256], 3)[0][:, 1:]))
+    spacing = max(spacing, 1e-4)
+    groups = [(seeds, places)]
+    if len(organs):
+        is_near = (
+            nearest(places, cloud.points[organs], 1, _NEAR_SPACINGS * spacing)[0][:, 0] < np.inf
+        )
+        for rows, share in ((organs[is_near], _NEAR), (organs[~is_near], _FAR)):
+            if wanted := min(len(rows), int(share * max(count, _ALL_UP_TO))):
+                rows = rows[farthest_order(cloud.points[rows], wanted, start)]
+                groups.append((rows, cloud.points[rows]))
+    # Shuffled together like this, the start of the sample holds the same share of each group.
+    order = np.argsort(
+        np.concatenate([np.arange(len(rows)) / len(rows) for rows, _ in groups]), kind="stable"
+    )
+    seeds, points = (np.concatenate(column)[order] for column in zip(*groups, strict=True))
+    centre = places.mean(0)
+    inputs = _searched((points - centre) / spacing, cloud.roles[seeds])
+    return Sample(inputs, centre, spacing, seeds)
+
+
+def _searched(points: Float[np.ndarray, "points 3"], roles: Int[np.ndarray, " points"]) -> Inputs:
+    levels = [points[: -(-len(points) // THINNING**depth)] for depth in range(LEVELS)]
+    neighbours = [nearest(level, level, NEIGHBOURS)[1] for level in levels]
+    parents = [nearest(levels[n + 1], levels[n], 1)[1][:, 0] for n in range(LEVELS - 1)]
+    routes, downstream = _routes(levels[1], roles[: len(levels[1])] == IS_STEM, neighbours[1:])
+    return Inputs(
+        points.astype(np.float32)[None],
+        np.eye(3, dtype=np.float32)[roles][None],
+        tuple(each.astype(np.int32)[None] for each in neighbours),
+        tuple(each.astype(np.int32)[None] for each in parents),
+        routes.astype(np.float32)[None],
+        downstream.astype(np.int32)[None],
+    )
+
+
+def _routes(
+    points: Float[np.ndarray, "points 3"], is_stem: np.ndarray, neighbours: list[np.ndarray]
+) -> tuple[Float[np.ndarray, "points 4"], Int[np.ndarray, " points"]]:
+    """A first guess at the tree, from cheapest routes to the lowest point. It shows the network
+    what lies beyond its reach: how much stem and organ hang on each point, and how far they go."""
+    count = len(points)
+    pairs = [np.arange(len(each))[:, None] * count + each[:, 1:] for each in neighbours]
+    first, second = np.divmod(np.unique(np.concatenate(pairs, axis=None)), count)
+    length = np.linalg.norm(points[first] - points[second], axis=1)
+    toll = np.where(is_stem[first] & is_stem[second], 1, _ORGAN_TOLL)
+    graph = csr_array((toll * (length**1.6 + 1e-6), (first, second)), shape=(count, count))
+    root = int(np.where(is_stem, points[:, 2], np.inf).argmin())
+    cost, parent = dijkstra(graph, directed=False, indices=root, return_predecessors=True)
+    parent = np.where(parent < 0, np.arange(count), parent)
+    steps = np.linalg.norm(points - points[parent], axis=1).tolist()
+    stem, organ = is_stem.astype(int).tolist(), (~is_stem).astype(int).tolist()
+    reach, walked = [0.0] * count, [0.0] * count
+    order = np.argsort(cost)
+    links = [
+        (n, up) for n, up in zip(order.tolist(), parent[order].tolist(), strict=True) if n != up
+    ]
+    for point, up in links:
+        walked[point] = walked[up] + steps[point]
+    for point, up in reversed(links):
+        stem[up] += stem[point]
+        organ[up] += organ[point]
+        reach[up] = max(reach[up], reach[point] + steps[point])
+    downstream = parent
+    for _ in range(_HOPS - 1):
+        downstream = parent[downstream]
+    loads = np.log1p([stem, organ, reach]) / 1.5 - 1
+    return np.column_stack([*loads, 3 * np.array(walked) / (max(walked) + 1e-9) - 1.5]), downstream
