@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from phenojax.core.classes import POD, STANDARD_CLASSES
+from phenojax.geometry.farthest import farthest_order
 from phenojax.geometry.neighbours import nearest
 from phenojax.simulation import simulate_plant
 from phenojax.simulation.draws import SmoothField, log_uniform
@@ -17,6 +18,7 @@ from phenojax.structure.segments import Feet
 
 _ENDLESS = 10**7
 _FEWEST_STEM_POINTS = 60
+_THIN = 9000
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,7 @@ class SimulatedGraphs:
     weight: float = 1.0
     budget: int = 4096  # points in a training sample
     stages: tuple[str, ...] = ()
+    even_share: float = 0.25  # of the thin scans, those thinned evenly and not at random
     seed: int = 0
 
     def __len__(self) -> int:
@@ -63,15 +66,16 @@ class SimulatedGraphs:
             settings = {"break_share": rng.uniform(0, 0.12)}
         scanner = rng.choice(np.array([None, "ideal", "laser"]), p=[0.86, 0.09, 0.05])
         count = round(log_uniform(rng, *self.points))
-        scan = simulate_plant(
-            self.crop, seed, stage=stage, points=count, scanner=scanner, scanner_settings=settings
-        )
-        cloud = scan.cloud
+        is_even = count < _THIN and rng.random() < self.even_share
+        options = {"stage": stage, "scanner": scanner, "scanner_settings": settings}
+        scan = simulate_plant(self.crop, seed, points=count * (4 if is_even else 1), **options)
+        rows = farthest_order(scan.cloud.points, count) if is_even else np.arange(count)
+        cloud = scan.cloud.select(rows)
         assert cloud.classes is not None and cloud.instances is not None
         roles = roles_of(cloud.classes, STANDARD_CLASSES)
         if rng.random() < 0.12:  # some people label pods as stem
             roles[cloud.classes == POD] = IS_STEM
-        plant = GraphedPlant(cloud.points, roles, scan.graph, scan.point_axes)
+        plant = GraphedPlant(cloud.points, roles, scan.graph, scan.point_axes[rows])
         if rng.random() < 0.75:
             plant = replace(plant, roles=_mislabelled(plant, cloud.instances, rng))
         return plant if (plant.roles == IS_STEM).sum() >= _FEWEST_STEM_POINTS else self[index + 1]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float, Int
+from scipy.spatial.transform import Rotation
 
 _TILT = np.array([1, 1e-3 * np.pi, 1e-3 * math.e])
 
@@ -42,6 +43,14 @@ def rotation_to_z(direction: Float[np.ndarray, "3"]) -> Float[np.ndarray, "3 3"]
     x = x - z * (x @ z)
     x /= np.linalg.norm(x)
     return np.stack([x, np.cross(z, x), z])
+
+
+def even_rotations(count: int) -> Float[np.ndarray, "count 3 3"]:
+    """About z, for points in rows; every other one is mirrored."""
+    angles = np.outer(-2 * np.pi * np.arange(count) / count, [0, 0, 1])
+    rotations = Rotation.from_rotvec(angles).as_matrix().astype(np.float32)
+    rotations[1::2, 0] *= -1
+    return rotations
 
 
 def principal_axes(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float
+from scipy.ndimage import gaussian_filter1d
 
 from phenojax.geometry.frame import principal_axes
 from phenojax.geometry.neighbours import nearest
@@ -42,6 +43,36 @@ def resample(line: Float[np.ndarray, "vertices 3"], spacing: float) -> Float[np.
     """Evenly spaced vertices from end to end, at most `spacing` apart."""
     length = arc_lengths(line)[-1]
     return points_at(line, np.linspace(0, length, max(2, int(np.ceil(length / spacing)) + 1)))
+
+
+def smoothed(
+    line: Float[np.ndarray, "vertices 3"], sigma: float
+) -> Float[np.ndarray, "vertices 3"]:
+    """`sigma` is in vertices. The ends stay where they are."""
+    margin = int(4 * sigma) + 1
+    padded = np.pad(line, ((margin, margin), (0, 0)), mode="reflect", reflect_type="odd")
+    return gaussian_filter1d(padded, sigma, axis=0)[margin:-margin]
+
+
+def profile(
+    stations: Float[np.ndarray, " stations"],
+    along: Float[np.ndarray, " places"],
+    weight: Float[np.ndarray, " places"],
+    values: Float[np.ndarray, " places"],
+    sigma: float,
+    prior: float = 0.0,
+) -> Float[np.ndarray, " stations"]:
+    """A running mean of values along a line, which bridges gaps. `prior` is the weight of a zero."""
+    low = along.min()
+    cell = np.rint((along - low) * 2 / sigma).astype(int)
+    sums, masses = (
+        gaussian_filter1d(np.bincount(cell, weight * each), 2, mode="constant")
+        for each in (values, 1)
+    )
+    seen = np.flatnonzero((masses > 0) | bool(prior))
+    if not len(seen):
+        return np.zeros(len(stations))
+    return np.interp(stations, low + seen * sigma / 2, sums[seen] / (masses[seen] + prior))
 
 
 def project(

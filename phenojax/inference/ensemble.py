@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from phenojax import ops
 from phenojax.core.classes import BACKGROUND
 from phenojax.core.errors import InputError
+from phenojax.geometry.frame import even_rotations
 from phenojax.geometry.neighbours import nearest, point_spacing
 from phenojax.geometry.outliers import far_from
 from phenojax.geometry.sampling import MIN_POINTS, downsample, in_plant_radii
@@ -127,14 +128,6 @@ def predict_ensemble(
         predictions[0].embedding,
         predictions[np.argmax(sizes)],
     )
-
-
-def even_rotations(count: int) -> Float[np.ndarray, "count 3 3"]:
-    """About z, for points in rows; every other one is mirrored."""
-    angles = np.outer(-2 * np.pi * np.arange(count) / count, [0, 0, 1])
-    rotations = Rotation.from_rotvec(angles).as_matrix().astype(np.float32)
-    rotations[1::2, 0] *= -1
-    return rotations
 
 
 def _thinned_anew(inputs: NetworkInputs, network: Segmenter, seed: int) -> NetworkInputs:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import optax
 from jaxtyping import Array, Float
 
 from phenojax import ops
@@ -13,7 +14,15 @@ from phenojax.nn.layers.blocks import Pointwise, PositionCode
 from phenojax.structure.network import Outputs, forward
 from phenojax.structure.sampling import Inputs
 
-_LOSS_WEIGHTS = {"kind": 2.0, "offset": 0.5, "ahead": 0.3, "start": 0.3, "tip": 0.3, "nodes": 12.0}
+_LOSS_WEIGHTS = {
+    "kind": 2.0,
+    "offset": 0.5,
+    "ahead": 0.3,
+    "start": 0.3,
+    "tip": 0.3,
+    "nodes": 15.0,
+    "apex": 2.0,
+}
 
 
 class StructureTargets(NamedTuple):
@@ -29,6 +38,8 @@ class StructureTargets(NamedTuple):
     kind: Float[Any, "batch points kinds"]  # one-hot, times the point's weight
     weight: Float[Any, "batch points"]  # 0 off the axes
     node_weight: Float[Any, "batch points"]
+    below_apex: Float[Any, "batch points"]  # 1 or 0
+    apex_weight: Float[Any, "batch points"]
 
 
 class _FlaxLayers:
@@ -70,4 +81,6 @@ class StructureNetwork(nn.Module):
         losses["nodes"] = weighted_mean(deviance, targets.node_weight)
         surprise = -(jax.nn.log_softmax(outputs.kind_logits) * targets.kind).sum()
         losses["kind"] = surprise / targets.kind.sum()
+        below = optax.sigmoid_binary_cross_entropy(outputs.below_apex_logit, targets.below_apex)
+        losses["apex"] = weighted_mean(below, targets.apex_weight)
         return sum(_LOSS_WEIGHTS.get(name, 1.0) * term for name, term in losses.items()), losses  # type: ignore[return-value]

@@ -15,7 +15,8 @@ _CELL_MM = 2.0
 
 
 def grow_bare_stem(rng: np.random.Generator, stage: str) -> GrownPlant:
-    count = int(rng.uniform(7, 17))
+    is_smooth = rng.random() < 0.25  # it has no node but those that bear something
+    count = int(rng.uniform(1, 9) if is_smooth else rng.uniform(7, 17))
     azimuth = rng.uniform(0, 2 * np.pi) + np.cumsum(
         rng.normal(np.pi - rng.uniform(0, 0.8), 0.6, count)
     )
@@ -24,7 +25,7 @@ def grow_bare_stem(rng: np.random.Generator, stage: str) -> GrownPlant:
     )
     lengths *= scatter(rng, 0.2, count) * log_uniform(rng, 220, 950) / lengths.sum()
     # Most are petioles whose blades are gone, so they stand high. Nothing tells them from branches.
-    rank = np.arange(1, count - 1)
+    rank = np.arange(not is_smooth, count - 1)
     first = np.abs(rank / count - rng.uniform(0.25, 0.9)) + rng.normal(0, 0.17, len(rank))
     index = np.sort(rank[np.argsort(first)[: 1 + rng.poisson(rng.uniform(1.5, 4))]])
     index = np.append(index, index[rng.random(len(index)) < 0.04])
@@ -36,15 +37,17 @@ def grow_bare_stem(rng: np.random.Generator, stage: str) -> GrownPlant:
     lean = rng.normal(0, log_uniform(rng, 0.04, 0.5), 3) * [1, 1, 0]
     bends -= lean * rng.uniform(0, 2) / count  # a lodged stem rises again
     bends[rng.integers(count)] += rng.normal(0, 0.45, 3) * [1, 1, 0] * (rng.random() < 0.25)
-    base_mm = rng.uniform(2, 6)
+    base_mm = rng.uniform(1.5, 6)
+    if is_smooth:
+        lengths *= scatter(rng, 0.5, count) * rng.uniform(0.4, 1)
     main = shoots(
         np.zeros((1, 3)),
         unit(UP + lean)[None],
         lengths[None],
         np.array([base_mm]),
-        rng.uniform(0.9, 2),
+        base_mm if is_smooth and rng.random() < 0.4 else rng.uniform(0.9, 2),
         bends=bends[None],
-        swelling=rng.uniform(0.05, 0.3),
+        swelling=1e-3 if is_smooth else rng.uniform(0.05, 0.3),
     )
     plant, nodes = GrownPlant(rng, main, _CELL_MM), Nodes.of(main)
 
@@ -63,8 +66,9 @@ def grow_bare_stem(rng: np.random.Generator, stage: str) -> GrownPlant:
     )
     plant.add_axes(branches, parents.radius_mm, Kind.BRANCH)
 
-    rate = rng.uniform(0, 0.7)
-    stub_mm = (nodes.radius_mm + rng.uniform(2, 18, count)) * (rng.random(count) < rate)
+    bare = ~np.isin(np.arange(count), [*index, count - 1])
+    rate = bare if is_smooth else rng.uniform(0, 0.7)
+    stub_mm = (nodes.radius_mm + rng.uniform(4, 18, count)) * (rng.random(count) < rate)
     heading = tilted(nodes.direction, bearing(rng.normal(azimuth, 1)), rng.uniform(0.4, 2, count))
     stubs = stalks(rng, nodes.xyz, heading, stub_mm, rng.uniform(0.7, 2.5, count))
     plant.add_axes(stubs, nodes.radius_mm, Kind.STUB)

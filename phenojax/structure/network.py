@@ -35,6 +35,7 @@ class Outputs(NamedTuple):
     log_error: Float[Any, "batch points"]  # of the offset
     log_nodes: Float[Any, "batch points"]  # for each spacing of the axis here
     kind_logits: Float[Any, "batch points kinds"]
+    below_apex_logit: Float[Any, "batch points"]  # that the main stem ends further up than this
 
 
 class Layers(Protocol):
@@ -98,7 +99,14 @@ def forward(layers: Layers, inputs: Inputs) -> Outputs:
     raw = layers.dense("output", hidden, 19 + NO_AXIS, gain=0.1)
     offset, direction, ahead, start, tip = (raw[..., n : n + 3] for n in range(0, 15, 3))
     scalars = raw[..., 15], raw[..., 16] - 1, raw[..., 17] - 2.5
-    return Outputs(offset, direction, 3 * ahead, 4 * start, 4 * tip, *scalars, raw[..., 18:])
+    # Among crowded stalks no one point is surely main stem, yet the plant shows how far that goes.
+    context = xp.broadcast_to(whole, (*skips[2].shape[:2], whole.shape[-1]))
+    context = xp.concatenate([normalized(skips[2]), context, place[:, : sizes[2]]], axis=-1)
+    apex = layers.dense("apex", xp.maximum(layers.dense("apex_hidden", context, 96), 0), 2, 0.1)
+    apex = layers.gather(layers.gather(apex, inputs.parents[1]), inputs.parents[0])
+    below_apex = (apex[..., 0] + 0.8 - place[..., 5]) * 6 * xp.exp(xp.clip(apex[..., 1], -2, 3))
+    vectors = offset, direction, 3 * ahead, 4 * start, 4 * tip
+    return Outputs(*vectors, *scalars, raw[..., 18:], below_apex)
 
 
 def shortened(vectors: Float[Any, "*points 3"]) -> Float[Any, "*points 3"]:

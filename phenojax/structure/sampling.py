@@ -19,6 +19,7 @@ LEVELS, THINNING, NEIGHBOURS = 4, 4, 12
 MOST_STEM_POINTS = 2800
 _KEPT = (11_000, 7000, 1500)  # of a dense scan's stem, leaves and fruit
 _ALL_UP_TO = 1200  # stem points; of more, each sampled point stands for up to three
+_STOUT, _FEWEST = 1.3, 350
 _NEAR, _FAR = 0.25, 0.21  # organ points near the stem and elsewhere, for each stem point
 _NEAR_SPACINGS = 5
 _ORGAN_TOLL = 8.0  # on a route to the base
@@ -29,6 +30,7 @@ class Thinned(NamedTuple):
     points: Float[np.ndarray, "kept 3"]
     roles: Int[np.ndarray, " kept"]
     rows: Int[np.ndarray, " kept"]  # one of the scan's points for each
+    cell: Int[np.ndarray, " points"]  # each of the scan's points' own, or -1
 
 
 class Inputs(NamedTuple):
@@ -62,7 +64,7 @@ def roles_of(classes: Int[np.ndarray, " points"], table: ClassTable) -> Int[np.n
 
 def thin(points: Float[np.ndarray, "points 3"], roles: Int[np.ndarray, " points"]) -> Thinned:
     """Distinct points in an order of their own. `points` are centred, and about 1 across."""
-    parts = []
+    parts, cell = [], np.full(len(points), -1)
     for role, most in enumerate(_KEPT):
         rows = np.flatnonzero(roles == role)
         own = points.take(rows, axis=0)
@@ -71,12 +73,23 @@ def thin(points: Float[np.ndarray, "points 3"], roles: Int[np.ndarray, " points"
             kept, voxel = voxel_means(own, size)
             source = np.zeros(len(kept), int)
             source[voxel] = rows
+            cell[rows] = voxel + sum(len(part[0]) for part in parts)
             parts.append((kept, np.full(len(kept), role), source))
-    return Thinned(*map(np.concatenate, zip(*parts, strict=True)))
+    kept, kept_roles, source = map(np.concatenate, zip(*parts, strict=True))
+    return Thinned(kept, kept_roles, source, cell)
 
 
 def stem_points_for(available: int) -> int:
     return min(available, max(_ALL_UP_TO, available // 3), MOST_STEM_POINTS)
+
+
+def fewer_if_stout(count: int, offsets: Float[np.ndarray, "points 3"]) -> int:
+    """Many points around a stem show nothing more, and shorten the network's reach along it.
+
+    `offsets` run from a sample's points to their axes, in spacings.
+    """
+    stoutness = float(np.linalg.norm(offsets, axis=1).mean()) / _STOUT if len(offsets) else 0
+    return min(count, max(int(count / stoutness**2), _FEWEST)) if stoutness > 1.1 else count
 
 
 def draw(cloud: Thinned, count: int, start: int) -> Sample:
@@ -96,7 +109,9 @@ def draw(cloud: Thinned, count: int, start: int) -> Sample:
             nearest(places, cloud.points[organs], 1, _NEAR_SPACINGS * spacing)[0][:, 0] < np.inf
         )
         for rows, share in ((organs[is_near], _NEAR), (organs[~is_near], _FAR)):
-            if wanted := min(len(rows), int(share * max(count, _ALL_UP_TO))):
+            if wanted := min(
+                len(rows), int(share * max(count, 2 * _FEWEST, min(len(stem), _ALL_UP_TO)))
+            ):
                 rows = rows[farthest_order(cloud.points[rows], wanted, start)]
                 groups.append((rows, cloud.points[rows]))
     # Shuffled together like this, the start of the sample holds the same share of each group.

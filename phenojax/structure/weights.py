@@ -25,7 +25,9 @@ def bundled_weights() -> Weights:
 
 def read_weights(folder: Path) -> Weights:
     try:
-        if (version := json.loads((folder / _CARD).read_bytes())["format_version"]) > FORMAT_VERSION:
+        if (
+            version := json.loads((folder / _CARD).read_bytes())["format_version"]
+        ) > FORMAT_VERSION:
             raise ValueError(f"its format {version} needs a newer phenojax")
         with np.load(folder / _WEIGHTS) as stored:
             return {name: stored[name].astype(np.float32) for name in stored}

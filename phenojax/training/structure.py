@@ -48,6 +48,12 @@ def train_structure(config: ConfigDict, workdir: Path) -> Weights:
     optimizer = make_optimizer(settings.optimizer, settings.weight_decay)
     example = maker.pose(maker.sample(0, sources[0][0], rng), rng)
     state = initial_state(network, optimizer, example.inputs, config.seed)
+    if config.init:
+        known = flatten_dict(state.weights["params"], sep="/") | dict(
+            read_weights(Path(config.init))
+        )
+        start = {"params": unflatten_dict(known, sep="/")}
+        state = state._replace(weights=start, average=start)
     step = make_step(network, optimizer, config.seed, mesh)
     trained, progress = fit(state, step, batches_from, lambda _: {}, settings, folder, began, mesh)
     weights = flatten_dict(trained["params"], sep="/")

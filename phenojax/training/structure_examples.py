@@ -14,7 +14,15 @@ from phenojax.inference.inputs import padded
 from phenojax.nn.structure import StructureTargets
 from phenojax.structure.graph import Kind, PlantGraph
 from phenojax.structure.network import AHEAD, NO_AXIS, shortened
-from phenojax.structure.sampling import IS_STEM, THINNING, Inputs, Sample, draw, thin
+from phenojax.structure.sampling import (
+    IS_STEM,
+    THINNING,
+    Inputs,
+    Sample,
+    draw,
+    fewer_if_stout,
+    thin,
+)
 from phenojax.structure.segments import Feet, Segments
 
 _NODE_WIDTH = 1.2  # in spacings
@@ -32,6 +40,7 @@ class StructureExample(NamedTuple):
 class _Unposed(NamedTuple):
     example: StructureExample  # its vectors are not filled in
     places: Float[np.ndarray, "6 points 3"]  # the point; on its axis; and where the vectors end
+    apex: Float[np.ndarray, "1 3"]
 
 
 @dataclass(frozen=True)
@@ -48,13 +57,22 @@ class StructureExampleMaker:
         most = budget if stem == len(cloud.roles) else int(budget / 1.462)
         count = min(stem, int(most * (1 - 0.45 * rng.random() ** 3)))
         sample = draw(cloud, count, int(rng.integers(2**31)))
+        unposed = _unposed(sample, plant, plant.point_axes[cloud.rows[sample.seeds]], budget)
+        # As in use, a stout stem is drawn again with fewer points.
+        on_axis = unposed.example.taught.weight[0] > 0
+        offsets = (unposed.places[1] - unposed.places[0])[on_axis]
+        fewer = fewer_if_stout(count, offsets * rng.uniform(0.7, 1.3))
+        if fewer == count or rng.random() < 0.15:
+            return unposed
+        sample = draw(cloud, fewer, int(rng.integers(2**31)))
         return _unposed(sample, plant, plant.point_axes[cloud.rows[sample.seeds]], budget)
 
     def pose(self, sample: _Unposed, rng: np.random.Generator) -> StructureExample:
-        (inputs, taught), places = sample
+        (inputs, taught), places, apex = sample
         radius = float(np.abs(places[0]).max()) / 2
-        posed = radius * draw_pose(places.reshape(-1, 3) / radius, 0, self.augmentation, rng)
-        points, foot, *ends = posed.reshape(6, 1, -1, 3)
+        places = np.vstack([apex, *places])
+        posed = radius * draw_pose(places / radius, 0, self.augmentation, rng)
+        points, foot, *ends = posed[1:].reshape(6, 1, -1, 3)
         direction, ahead, start, tip = (end - foot for end in ends)
         stretch = np.maximum(np.linalg.norm(direction, axis=-1), 0.1)
         taught = taught._replace(
@@ -64,6 +82,7 @@ class StructureExampleMaker:
             start=shortened(start),
             tip=shortened(tip),
             nodes=taught.nodes / stretch,
+            below_apex=(points[..., 2] < posed[0, 2]).astype(np.float32),
         )
         return StructureExample(inputs._replace(points=points), taught)
 
@@ -99,11 +118,14 @@ def _unposed(
         kind * spread(weight, off_axis)[:, None],
         spread(weight),
         spread(node_weight * (1 + at_apex) * plant.node_trust),
+        np.zeros(len(points), np.float32),
+        off_axis.astype(np.float32) * plant.node_trust,
     )
     taught = StructureTargets(*[None] * 5, *(padded(each, budget) for each in columns))
     return _Unposed(
         StructureExample(_padded(inputs, budget), taught),
         np.concatenate([padded(each, budget) for each in places]),
+        graph.main_stem.line[-1:].astype(np.float32),
     )
 
 

@@ -1,0 +1,95 @@
+"""From a labelled, upright plant to its graph."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from phenojax.core.classes import ClassTable
+from phenojax.geometry.frame import Frame, canonical_axes, centred_columns
+from phenojax.structure.branches import as_side_axis, learned_judge
+from phenojax.structure.graph import Kind, PlantGraph
+from phenojax.structure.placing import attachments_of, on_main_stem
+from phenojax.structure.sampling import IS_STEM, roles_of, thin
+from phenojax.structure.skeleton import skeleton_of
+from phenojax.structure.solve import Solution, solve
+from phenojax.structure.votes import cast_votes
+from phenojax.structure.weights import bundled_weights
+
+MIN_POINTS = 20
+_SAME_LABELS = 0.001  # of the main stem's points
+
+
+@dataclass(frozen=True)
+class Structure:
+    """In the frame and unit of the points, but for `solution`."""
+
+    graph: PlantGraph
+    on_main_stem: Bool[np.ndarray, " points"]
+    frame: Frame  # the plant's own, in which its stems are about 1 across
+    spacing: float  # of the points that the network saw
+    solution: Solution  # in that frame, in spacings. It has what each sample alone says
+
+
+def find_structure(
+    points: Float[np.ndarray, "points 3"],
+    classes: Int[np.ndarray, " points"],
+    instances: Int[np.ndarray, " points"],
+    class_table: ClassTable,
+) -> Structure | None:
+    """None if the stem's points are too few, or show no axis.
+
+    Points of the class `main_stem` bind the main stem. The network never sees that class, so a
+    cloud whose main stem came from this function gives the same graph again.
+    """
+    roles, weights = roles_of(classes, class_table), bundled_weights()
+    stem = np.flatnonzero(roles == IS_STEM)
+    if len(stem) < MIN_POINTS or not (frame := own_frame(points.take(stem, axis=0))):
+        return None
+    upright = frame.to_upright(points)
+    cloud = thin(upright, roles)
+    is_stem = cloud.roles == IS_STEM
+    if is_stem.sum() < MIN_POINTS:
+        return None
+    votes, spacing = cast_votes(cloud, weights)
+    if len(votes.place) < MIN_POINTS:
+        return None
+    places, judge, scale = cloud.points / spacing, learned_judge(weights), spacing / frame.scale
+
+    def structure_of(solution: Solution | None) -> Structure | None:
+        if not solution:
+            return None
+        organs = np.where(is_stem, 0, instances[cloud.rows])
+        graph = PlantGraph(solution.graph.axes, attachments_of(solution.graph, places, organs))
+        on_main = np.zeros(len(places) + 1, bool)
+        on_main[:-1][is_stem] = on_main_stem(graph, places[is_stem], solution.skeleton.step)
+        graph = graph.moved(frame.rotation * scale, frame.origin)
+        return Structure(graph, on_main[cloud.cell], frame, scale, solution)
+
+    found = structure_of(solve(skeleton_of(votes), votes, places[is_stem], judge))
+    main_ids = [id_ for id_, names in class_table.items() if names == ("main_stem",)]
+    labelled = np.isin(classes, main_ids, kind="sort")  # for so few ids, the default is far slower
+    if labelled.sum() < MIN_POINTS:
+        return found
+    if found and (found.on_main_stem != labelled).sum() <= _SAME_LABELS * labelled.sum():
+        return found
+    share = np.bincount(cloud.cell[stem], labelled[stem], len(places))
+    share /= np.maximum(np.bincount(cloud.cell[stem], minlength=len(places)), 1)
+    kinds = as_side_axis(votes.kinds) * (1 - share[votes.seed, None])
+    kinds[:, Kind.MAIN_STEM] = share[votes.seed]
+    votes = votes._replace(kinds=kinds)
+    return structure_of(solve(skeleton_of(votes), votes, places[share > 0.5], judge, True)) or found
+
+
+def own_frame(stem: Float[np.ndarray, "points 3"]) -> Frame | None:
+    """Keeps z; x follows the stem's widest spread. Its grids turn and scale with the plant."""
+    origin, columns = centred_columns(stem)
+    rotation = np.eye(3)
+    rotation[:2, :2], _, columns[:2] = canonical_axes(columns[:2])
+    # These quantiles are order statistics, so they stay put when every point is given twice.
+    columns.sort(axis=1)  # faster than `np.quantile`
+    low, high = columns[:, np.ceil(np.multiply([0.010001, 0.989999], len(stem))).astype(int) - 1].T
+    size = float(np.linalg.norm(high - low))
+    return Frame(origin, rotation, 1 / size) if size > 0 else None
