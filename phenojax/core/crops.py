@@ -9,6 +9,8 @@ class Crop:
     organs: frozenset[str]  # the classes that no other crop has
     counts: frozenset[str]  # the columns that mean nothing for another crop
     height_mm: tuple[float, float]  # from just out of the ground to well above the tallest plant
+    # The surface that a scan shows of a typical organ, with both faces of a leaf.
+    organ_areas_mm2: Mapping[str, float] = field(default_factory=dict)
     ontology_ids: Mapping[str, str] = field(default_factory=dict)  # Crop Ontology's, by column
     has_growth_periods: bool = False
 
@@ -17,6 +19,7 @@ SOYBEAN = Crop(
     organs=frozenset({"pod"}),
     counts=frozenset({"pod_count", "seed_count"}),
     height_mm=(20, 2000),
+    organ_areas_mm2={"leaf": 3500, "pod": 650},
     ontology_ids={
         "plant_height_mm": "CO_336:0000027",
         "stem_diameter_mm": "CO_336:0000189",
@@ -29,6 +32,7 @@ COTTON = Crop(
     organs=frozenset({"bud", "boll"}),
     counts=frozenset({"bud_count", "boll_count", "fruiting_form_count"}),
     height_mm=(20, 2500),
+    organ_areas_mm2={"leaf": 10_000, "bud": 650, "flower": 5000, "boll": 6000},
     ontology_ids={
         "plant_height_mm": "CO_358:0000032",
         "stem_diameter_mm": "CO_358:0000752",

@@ -1,5 +1,8 @@
 """Every flag: what it means, what to do about it, and the verdict that it gives."""
 
+import math
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,6 +26,7 @@ class Flag:
     severity: Severity
     meaning: str
     remedy: str
+    doubts: tuple[str, ...] = ()  # the columns of `plants.csv` that a minor flag puts in doubt
 
 
 def _by_name(*flags: Flag) -> dict[str, Flag]:
@@ -49,6 +53,7 @@ PLANT_FLAGS = _by_name(
         "The base of the stem is hidden, so heights may be wrong.",
         "Give the hidden length of stem as `base_offset_mm` in the sample sheet, or clear the "
         "base and scan again.",
+        doubts=("plant_height_mm", "main_stem_length_mm", "lowest_pod_height_mm"),
     ),
     Flag(
         "no_pot_rim",
@@ -115,6 +120,16 @@ PLANT_FLAGS = _by_name(
         "minor",
         "Over 2% of the points have no class. They are left out of every trait.",
         "Label these points, if they are part of the plant.",
+        doubts=("leaf_area_mm2",),
+    ),
+    Flag(
+        "far_points",
+        "minor",
+        "Some points are labelled as plant, but lie far from it. They are left out of its height, "
+        "width and hull.",
+        "Look at the picture. If they are not part of the plant, label them as background. If "
+        "they are, scan it again without the gap.",
+        doubts=("plant_height_mm", "canopy_width_mm", "hull_volume_mm3"),
     ),
     Flag(
         "unlabelled_parts",
@@ -125,8 +140,8 @@ PLANT_FLAGS = _by_name(
     Flag(
         "uncounted_classes",
         "ok",
-        "The labels have no separate class for some kind of organ, so its count is empty.",
-        "Nothing, unless you need that count. Then use a model or labels that have this class.",
+        "One class of the labels mixes two kinds of organ, so their counts are empty.",
+        "Nothing, unless you need that count. Then use a model or labels that tell them apart.",
     ),
     Flag(
         "ungrouped_points",
@@ -139,9 +154,9 @@ PLANT_FLAGS = _by_name(
     Flag(
         "poor_organ_fits",
         "minor",
-        "Some organs have an unexpected shape or are mostly hidden, so their sizes are doubtful "
-        "or missing.",
-        "Look at the organs with `poor_fit` or `mostly_hidden` in `organs.csv`.",
+        "Many leaves or pods have an unexpected shape. Such pods are left out of the means, which "
+        "are empty if too few pods remain.",
+        "Look at the organs with `poor_fit` in `organs.csv`.",
     ),
     Flag(
         "outsize_organs",
@@ -152,7 +167,7 @@ PLANT_FLAGS = _by_name(
     Flag(
         "sparse_organs",
         "minor",
-        "Some organs have too few points to measure. They are still counted, and have "
+        "Many organs have too few points to measure. They are still counted, and have "
         "`few_points` in `organs.csv`.",
         _SCAN_CLOSER,
     ),
@@ -286,14 +301,14 @@ ORGAN_FLAGS = _by_name(
         "poor_fit",
         "minor",
         "It is not shaped like one such organ. Often two organs were taken for one. Such a pod "
-        "is left out of the plant's means, unless most of its pods have this flag.",
+        "is left out of the plant's means.",
         _SPLIT_ORGANS,
     ),
     Flag(
         "outsize",
         "minor",
         "It is far larger than the plant's other organs of this kind. Often two organs were taken "
-        "for one.",
+        "for one. Such a pod is left out of the plant's means.",
         _SPLIT_ORGANS,
     ),
     Flag(
@@ -367,6 +382,20 @@ SERIES_FLAGS = _by_name(
         "Scan the plant again when it has bolls and no more buds.",
     ),
     Flag(
+        "season_started_late",
+        "minor",
+        "Every scan has mostly bolls. Buds and flowers fell before the first one, so there is no "
+        "shedding rate.",
+        "Add a scan from before the end of flowering. In the next season, start earlier.",
+    ),
+    Flag(
+        "fruit_uncounted",
+        "minor",
+        "On some date, buds, flowers and bolls could not be counted. The peak may have been "
+        "missed, and then the shedding rate is too low.",
+        "Read that scan's flags in `plants.csv`.",
+    ),
+    Flag(
         "peak_on_one_date",
         "minor",
         "Only one date shows the highest count of buds, flowers and bolls.",
@@ -382,8 +411,53 @@ SERIES_FLAGS = _by_name(
 )
 
 
+def uncertain(column: str) -> str:
+    """The flag that puts one column of `plants.csv` in doubt."""
+    return f"uncertain_{column}"
+
+
+def needs_points(count: float) -> str:
+    """The flag of a scan with too few points on the plant. It rounds up, to 1, 2 or 5 and zeros."""
+    power = 10 ** math.floor(math.log10(max(count, 1)))
+    return f"needs_{next(step * power for step in (1, 2, 5, 10) if step * power >= count)}_points"
+
+
+def _uncertain_flag(column: str) -> Flag:
+    return Flag(
+        uncertain(column),
+        "minor",
+        f"In a scan like this one, `{column}` is often off by over 5%, or by over one if it is a "
+        "count. The points are too few, or the organs are crowded or hidden.",
+        "Check this value in the picture, and correct wrong labels. Or scan the plant again, from "
+        "closer and from more sides.",
+        doubts=(column,),
+    )
+
+
+def _needs_points_flag(count: str) -> Flag:
+    return Flag(
+        f"needs_{count}_points",
+        "minor",
+        "The points are too far apart to show some organs, so their traits are empty.",
+        f"Scan from closer, or export the cloud with more points: at least {count} on the plant.",
+    )
+
+
+# These stand for a flag of each column, and of each number.
+PLANT_FLAG_FORMS = _by_name(_uncertain_flag("COLUMN"), _needs_points_flag("N"))
+
+
 def plant_flag(name: str) -> Flag:
     """A results folder may hold a flag of another version. It is taken to be serious."""
+    if match := re.fullmatch(uncertain(r"(\w+)"), name):
+        return _uncertain_flag(match[1])
+    if match := re.fullmatch(r"needs_(\d+)_points", name):
+        return _needs_points_flag(match[1])
     return PLANT_FLAGS.get(name) or Flag(
         name, "check", "Another version of phenojax raised this flag.", "Look at the picture."
     )
+
+
+def in_doubt(column: str, flags: Iterable[str]) -> bool:
+    """Whether a row's flags put this column in doubt, by its name or with the whole row."""
+    return any(f.severity == "check" or column in f.doubts for f in map(plant_flag, flags))

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from jaxtyping import Int
 from threadpoolctl import ThreadpoolController
 
 from phenojax import io
@@ -31,6 +32,7 @@ from phenojax.store import (
     failed_outcome,
 )
 from phenojax.traits import Measurements, measure_plant
+from phenojax.traits.resolution import resolved_instances
 
 _log = logging.getLogger(__name__)
 
@@ -57,7 +59,7 @@ def _file_to_traits(
     if plant.correction:
         labelled, kept = _corrected(update, plant, labeller, prepared, cloud)
     else:
-        labelled = labeller.label(prepared, cloud)
+        labelled = _new_labels(labeller, prepared, cloud)
         kept = _labels_to_keep(labelled, cloud)
 
     # 4. Measure the organs, the stem and the whole plant (`traits`).
@@ -109,11 +111,32 @@ def _corrected(
     inside = prepared.in_crop_box[: len(cloud)]
     if (inside & ~decided.covered).any():  # a wider crop box holds points that nobody has seen
         file = update.cloud(for_labelling=True)
-        rest = labeller.label(prepare(update.scan_of(plant), file, labeller.finds_background), file)
+        whole = prepare(update.scan_of(plant), file, labeller.finds_background)
+        rest = _new_labels(labeller, whole, file)
         decided, table = decided.completed_by(_labels_to_keep(rest, file)), rest.class_table | table
     scan = replace(prepared.scan, period=prepared.scan.period or plant.correction.period)
     labelled = with_labels(replace(prepared, scan=scan), decided.classes, decided.instances, table)
-    return labelled, decided.only(inside)
+    return _resolved(labelled, decided.instances), decided.only(inside)
+
+
+def _new_labels(labeller: Labeller, prepared: PreparedScan, cloud: io.Cloud) -> Labelled:
+    labelled = labeller.label(prepared, cloud)
+    return _resolved(labelled, cloud.instances if labelled.labels.scores is None else None)
+
+
+def _resolved(labelled: Labelled, given: Int[np.ndarray, " points"] | None) -> Labelled:
+    """Without the organs that the scan cannot show, but for those that a person has `given`."""
+    prepared, labels, table = labelled
+    instances = resolved_instances(
+        prepared.points,
+        labels.classes,
+        labels.instances,
+        table,
+        scaled=prepared.scan.mm_per_unit is not None,
+        given=() if given is None else np.unique(labels.classes[: len(given)][given > 0]).tolist(),
+        scores=labels.scores,
+    )
+    return labelled._replace(labels=labels._replace(instances=instances))
 
 
 def _labels_to_keep(labelled: Labelled, cloud: io.Cloud) -> PointLabels:

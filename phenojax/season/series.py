@@ -19,6 +19,7 @@ _GROWTH_RATES = {
 _LONG_GAP_DAYS = 14  # a bud can appear and drop unseen within two weeks
 _NEVER_SHRINK = ("plant_height_mm", "main_stem_length_mm")
 _SPIKE = 1.5
+_LEAST_YOUNG_SHARE = 1 / 3  # buds and flowers, on some date; a false bud among bolls is less
 _SHRINKAGE = 0.1  # leaves move by less than this share of the height
 
 
@@ -69,17 +70,22 @@ def _shedding(scans: list[Row]) -> tuple[dict[str, float], list[str]]:
     if any(pod_counts) and not any(boll_counts):  # shedding is counted on cotton only
         return {}, []
     counted = [{**scan, "fruit": _fruit_count(scan)} for scan in scans]
-    course = _course(counted, "fruit")
+    course, boll_course = _course(counted, "fruit"), _course(counted, "boll_count")
     if len(course) < 2 or not max(course.values()):
         return {}, []
     peak, flags = _peak(course)
     last_date, last = list(course.items())[-1]
     traits: dict[str, float] = {"peak_fruit_count": round(peak), "last_fruit_count": round(last)}
-    bolls = _course(counted, "boll_count").get(last_date, 0)
+    if len(course) < len({scan["date"] for scan in scans}):
+        flags.append("fruit_uncounted")
+    bolls = boll_course.get(last_date, 0)
     # Where buds and flowers are one class, all that is not a boll may be a bud.
     buds = _course(counted, "bud_count").get(last_date, last - bolls)
     if buds or not bolls:
         return traits, [*flags, "season_unfinished"]
+    young_shares = (1 - boll_course.get(day, n) / n for day, n in course.items() if n)
+    if max(young_shares) < _LEAST_YOUNG_SHARE:
+        return traits, [*flags, "season_started_late"]
     return {"shedding_rate_percent": 100 * (peak - last) / peak, **traits}, flags
 
 

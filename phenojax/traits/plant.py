@@ -7,31 +7,25 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from phenojax.core.classes import COUNTED_CLASSES, ClassTable
+from phenojax.core.classes import ClassTable
 from phenojax.geometry.neighbours import nearest, point_spacing
 from phenojax.geometry.outliers import body_mask, far_from
 from phenojax.geometry.voxels import subsample
 from phenojax.traits.canopy import canopy_traits
+from phenojax.traits.census import take_census
+from phenojax.traits.far_points import far_points
 from phenojax.traits.methods import with_defaults
-from phenojax.traits.organs import Organ, measure_organs
+from phenojax.traits.organs import Organ
+from phenojax.traits.resolution import Resolution
 from phenojax.traits.stems import StemTraits, measure_stems
 from phenojax.traits.table import PLANT_COLUMNS, needs_scale
-from phenojax.traits.totals import organ_totals, other_crop_totals
 
 _FEWEST_POINTS = 10
 _PIECE_SHARE = 0.0005  # a smaller piece, apart from the rest, is an outlier
 _FLAGGED_UNLABELLED_SHARE = 0.02
-_NOTABLE_CLASS_SHARE = 0.01  # fewer points of a class, in no organ, are taken for outliers
-_FLAGGED_UNGROUPED_SHARE = 0.2
 # An unlabelled part counts if it lies this many spacings apart, and is this share of the plant.
 _PART_GAP, _NOTABLE_PART_SHARE = 3, 0.005
 _PART_SAMPLE = 50_000
-_ORGAN_WARNINGS = {
-    "poor_fit": "poor_organ_fits",
-    "mostly_hidden": "poor_organ_fits",
-    "outsize": "outsize_organs",
-    "few_points": "sparse_organs",
-}
 
 
 @dataclass(frozen=True)
@@ -52,6 +46,7 @@ class Measurements:
     flags: list[str]
     drawing: Drawing | None = field(default=None, compare=False)
     internodes_mm: list[float] = field(default_factory=list)  # from the base up
+    cues: dict[str, float] = field(default_factory=dict, compare=False)  # see `doubts`
 
 
 def measure_plant(
@@ -84,21 +79,10 @@ def measure_plant(
     if incomplete := _has_unlabelled_part(points, labelled, size):
         flags.append("unlabelled_parts")
 
-    organs: list[Organ] = []
-    ungrouped = []
-    for id_ in living:
-        names, rows = class_table[id_], rows_of[id_]
-        if names[0] in ("stem", "main_stem"):
-            continue
-        grouped = rows[instances[rows] > 0]
-        organs += measure_organs(points.take(grouped, axis=0), instances[grouped], names, methods)
-        limit = max(_NOTABLE_CLASS_SHARE * size, _FLAGGED_UNGROUPED_SHARE * len(rows))
-        if names[0] in COUNTED_CLASSES and len(rows) - len(grouped) > limit:
-            flags.append("ungrouped_points")
-            ungrouped += [] if len(grouped) else [names[0]]
-    flags += [
-        _ORGAN_WARNINGS[f] for organ in organs for f in organ["flags"] if f in _ORGAN_WARNINGS
-    ]
+    resolution = Resolution.of(points, classes, instances, class_table, scaled)
+    census = take_census(points, rows_of, instances, class_table, resolution, methods, crop)
+    organs = census.organs
+    flags += census.flags
 
     stems = measure_stems(
         points,
@@ -115,6 +99,10 @@ def measure_plant(
         points = points.take(np.concatenate([rows_of[id_] for id_ in living]), axis=0)
     columns = np.ascontiguousarray(points.T)
     kept = body_mask(columns.T, _PIECE_SHARE, voxels_per_spread=24)
+    if (far := kept & far_points(points, resolution.sample)).any():
+        before = np.ptp(points[kept], axis=0)
+        kept &= ~far
+        flags += ["far_points"] if (before > np.ptp(points[kept], axis=0)).any() else []
     body = (columns if kept.all() else columns.compress(kept, axis=1)).T
     if stems.base is None:
         flags.append("no_stem_base")
@@ -130,22 +118,20 @@ def measure_plant(
     drawing = Drawing(float(top[2]) - height, top.copy(), stems.centreline)
 
     plant = {"plant_height_mm": height, **_stem_traits(stems, base_offset_mm)}
-    plant |= organ_totals(organs, class_table, ungrouped, crop)
-    if any(f"{name}_count" not in plant for name in COUNTED_CLASSES):
-        flags.append("uncounted_classes")
+    plant |= census.totals()
     if scaled:
         canopy = canopy_traits(body)
         plant |= canopy
         flags += [] if canopy else ["flat_plant"]
-    applicable = plant.keys() - other_crop_totals(organs, ungrouped)
-    plant = {name: plant[name] for name in PLANT_COLUMNS if name in applicable}
+    plant = {name: plant[name] for name in PLANT_COLUMNS if name in plant}
     internodes = stems.internode_lengths if scaled else None
     if incomplete:
         plant, internodes = {}, None
     if not scaled:
         plant, organs = _without_lengths(plant), [_without_lengths(organ) for organ in organs]
     internodes_mm = [] if internodes is None else internodes.tolist()
-    return Measurements(plant, organs, list(dict.fromkeys(flags)), drawing, internodes_mm)
+    flags = list(dict.fromkeys(flags + census.doubts(plant)))
+    return Measurements(plant, organs, flags, drawing, internodes_mm, census.cues)
 
 
 def _has_unlabelled_part(

@@ -76,12 +76,16 @@ PLANT_TRAITS = (
         "unifoliate leaves.",
     ),
     Trait("leaf_area_mm2", "Sum of the leaves' one-sided areas.", "real maize leaves"),
-    Trait("pod_count", "Pod instances."),
+    Trait("pod_count", "Pod instances. Empty if the points are over 4 mm apart."),
     Trait(
         "lowest_pod_height_mm",
         "Height of the lowest pod's centroid above the stem base.",
     ),
-    Trait("mean_pod_length_mm", "Mean of the pods' `length_mm`."),
+    Trait(
+        "mean_pod_length_mm",
+        "Mean of the pods' `length_mm`, without those with `poor_fit` or `outsize`. It needs a "
+        "quarter of the pods, and five of them or nearly all. So do the next three.",
+    ),
     Trait("mean_pod_width_mm", "Mean of the pods' `width_mm`."),
     Trait("mean_pod_thickness_mm", "Mean of the pods' `thickness_mm`."),
     Trait("seeds_per_pod", "Mean of the pods' `seed_count`."),
@@ -90,7 +94,7 @@ PLANT_TRAITS = (
         "`seeds_per_pod` times `pod_count`, rounded. Without pods, it is 0 only if the model or "
         "the classes are those of soybean.",
     ),
-    Trait("bud_count", "Bud (square) instances."),
+    Trait("bud_count", "Bud (square) instances. Empty if the points are over 4 mm apart."),
     Trait("flower_count", "Flower instances."),
     Trait("boll_count", "Boll instances, green or open."),
     Trait(
@@ -144,7 +148,7 @@ SERIES_TRAITS = (
         "shedding_rate_percent",
         "100 x (peak - last) / peak of buds + flowers + bolls; also called the bell drop rate. A "
         "lower bound, since new buds hide lost ones. Empty until the last scan has bolls and no "
-        "buds.",
+        "buds, and if no scan was made while a third of the count was buds or flowers.",
     ),
     Trait(
         "peak_fruit_count",

@@ -8,20 +8,24 @@ from phenojax.core.crops import CROPS
 from phenojax.traits.organs import Organ
 
 _FRUITING_FORMS = {"bud", "flower", "boll"}
-_POD_MEANS = {
+POD_MEANS = {
     "mean_pod_length_mm": "length_mm",
     "mean_pod_width_mm": "width_mm",
     "mean_pod_thickness_mm": "thickness_mm",
     "seeds_per_pod": "seed_count",
 }
-_LEAST_MEASURED_SHARE = 0.5  # of the leaves or pods, for a total over all of them
+_LEAST_MEASURED_SHARE = 0.5  # of the leaves, for a total over all of them
+# A mean rests on this many sound pods, and this share of all. Or else on nearly all of a few.
+_FEWEST_SOUND, _LEAST_SOUND_SHARE, _NEARLY_ALL = 5, 0.25, 0.75
 
 
 def organ_totals(
     organs: list[Organ], class_table: ClassTable, ungrouped: Collection[str], crop: str | None
 ) -> dict[str, float]:
-    """`ungrouped` names the classes whose points were not divided into organs."""
+    """`ungrouped` names the classes that were not, or cannot be, divided into organs."""
     totals: dict[str, float] = {}
+    named = {name for names in class_table.values() for name in names}
+    is_soybean = crop == "soybean" or (crop is None and _crops_with(named) == {"soybean"})
     for name in COUNTED_CLASSES:
         if _told_apart({name}, class_table) and name not in ungrouped:
             totals[f"{name}_count"] = sum(organ["organ"] == name for organ in organs)
@@ -35,13 +39,12 @@ def organ_totals(
         if len(areas) >= _LEAST_MEASURED_SHARE * totals["leaf_count"]:
             totals["leaf_area_mm2"] = float(sum(areas))
         soybean_labels = any("pod" in names and len(names) > 1 for names in class_table.values())
-        if crop == "soybean" or (crop is None and (totals.get("pod_count") or soybean_labels)):
+        if is_soybean or (crop is None and (totals.get("pod_count") or soybean_labels)):
             totals["trifoliate_count"] = totals["leaf_count"] // 3
     if "pod_count" in totals:
         totals |= _pod_totals([organ for organ in organs if organ["organ"] == "pod"])
         # Without pods, there are 0 seeds only on a plant that is known to be soybean.
-        named = {name for names in class_table.values() for name in names}
-        if not totals["pod_count"] and (crop == "soybean" or _crops_with(named) == {"soybean"}):
+        if not totals["pod_count"] and is_soybean:
             totals["seed_count"] = 0
     return totals
 
@@ -55,6 +58,13 @@ def other_crop_totals(organs: list[Organ], ungrouped: Collection[str]) -> set[st
     crops = _crops_with({*seen, *ungrouped})
     others = CROPS.keys() - crops if crops else ()
     return {total for crop in others for total in CROPS[crop].counts}
+
+
+def has_mixed_class(class_table: ClassTable) -> bool:
+    """Whether some organ is labelled, but in one class with another."""
+    return any(
+        len(names) > 1 and set(names) & set(COUNTED_CLASSES) for names in class_table.values()
+    )
 
 
 def _crops_with(organ_names: set[str]) -> set[str]:
@@ -71,12 +81,12 @@ def _pod_totals(pods: list[Organ]) -> dict[str, float]:
     if not pods:
         return {}
     totals = {"lowest_pod_height_mm": min(pod["height_mm"] for pod in pods)}
-    sound = [pod for pod in pods if "poor_fit" not in pod["flags"]]
-    if len(sound) < _LEAST_MEASURED_SHARE * len(pods):  # a rough scan rather than a few bad pods
-        sound = pods
-    for mean, trait in _POD_MEANS.items():
-        if values := [pod[trait] for pod in sound if trait in pod]:
+    sound = [pod for pod in pods if {"poor_fit", "outsize"}.isdisjoint(pod["flags"])]
+    fewest = max(_LEAST_SOUND_SHARE * len(pods), min(_FEWEST_SOUND, _NEARLY_ALL * len(pods)))
+    for mean, trait in POD_MEANS.items():
+        values = [pod[trait] for pod in sound if trait in pod]
+        if len(values) >= fewest:
             totals[mean] = fmean(values)
-    if sum("seed_count" in pod for pod in pods) >= _LEAST_MEASURED_SHARE * len(pods):
+    if "seeds_per_pod" in totals:
         totals["seed_count"] = round(totals["seeds_per_pod"] * len(pods))
     return totals

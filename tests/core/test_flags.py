@@ -7,7 +7,17 @@ from pathlib import Path
 import pytest
 
 import phenojax
-from phenojax.core.flags import ORGAN_FLAGS, PLANT_FLAGS, SERIES_FLAGS
+from phenojax.core.flags import (
+    ORGAN_FLAGS,
+    PLANT_FLAG_FORMS,
+    PLANT_FLAGS,
+    SERIES_FLAGS,
+    in_doubt,
+    needs_points,
+    plant_flag,
+    uncertain,
+)
+from phenojax.traits import PLANT_COLUMNS
 
 TABLES = (PLANT_FLAGS, ORGAN_FLAGS, SERIES_FLAGS)
 HOLDS_FLAGS = re.compile(r"(\w+\.)?(flags?|raised)|\w+\['flags'\]|\w+_WARNINGS")
@@ -82,6 +92,28 @@ def test_a_new_flag_is_noticed(source):
 
 
 def test_every_flag_has_a_meaning_and_a_remedy():
-    for flag in (flag for table in TABLES for flag in table.values()):
+    for flag in (flag for table in (*TABLES, PLANT_FLAG_FORMS) for flag in table.values()):
         for text in (flag.meaning, flag.remedy):
             assert re.fullmatch(r"[A-Z`][^|]+\.", text), flag.name
+
+
+def test_any_column_can_be_put_in_doubt_by_name():
+    for column in PLANT_COLUMNS:
+        flag = plant_flag(uncertain(column))
+        assert (flag.name, flag.severity) == (f"uncertain_{column}", "minor")
+        assert [c for c in PLANT_COLUMNS if in_doubt(c, ["no_scale", flag.name])] == [column]
+
+
+def test_other_flags_declare_their_columns():
+    assert {c for flag in PLANT_FLAGS.values() for c in flag.doubts} <= set(PLANT_COLUMNS)
+    assert in_doubt("plant_height_mm", ["base_unseen"]) and not in_doubt(
+        "leaf_count", ["base_unseen"]
+    )
+    assert in_doubt("leaf_count", ["up_doubtful"])
+
+
+@pytest.mark.parametrize(("count", "said"), [(4097, 5000), (20_000, 20_000), (50_000.1, 100_000)])
+def test_a_flag_says_how_many_points_are_needed(count, said):
+    flag = plant_flag(needs_points(count))
+    assert (flag.name, flag.severity) == (f"needs_{said}_points", "minor")
+    assert f"at least {said} " in flag.remedy

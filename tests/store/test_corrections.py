@@ -177,7 +177,8 @@ def test_a_cloud_that_is_saved_during_a_run_is_not_overwritten(trial, monkeypatc
         patch.setattr(workers, "process", lambda j: saved.append(trial.save("a.ply")) or process(j))
         assert "edited during the run" in trial.run(unit="cm")[0]["message"]
     assert (trial.clouds / "a.ply").read_bytes() == saved[0]
-    assert trial.run(unit="cm")[0]["boll_count"] == 0
+    assert "corrected" in flags(trial.run(unit="cm")[0])
+    assert trial.run()[0]["boll_count"] == 0
 
 
 def test_training_and_the_tables_agree_on_what_is_corrected(toy_model, tmp_path):

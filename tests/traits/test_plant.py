@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from phenojax.core.classes import BACKGROUND, BOLL, LEAF, POD, STANDARD_CLASSES
 from phenojax.core.errors import InputError
-from phenojax.core.flags import ORGAN_FLAGS, PLANT_FLAGS
+from phenojax.core.flags import ORGAN_FLAGS, PLANT_FLAGS, uncertain
 from phenojax.simulation import simulate_plant
 from phenojax.traits import ORGAN_COLUMNS, PLANT_COLUMNS, measure_plant, parse_methods
 from phenojax.traits.canopy import canopy_traits
@@ -59,7 +59,7 @@ def test_a_simulated_plant(scan, measured):
 
 def test_rows_hold_only_known_columns_and_flags(measured):
     assert set(measured.plant) <= set(PLANT_COLUMNS)
-    assert set(measured.flags) <= set(PLANT_FLAGS)
+    assert set(measured.flags) <= {*PLANT_FLAGS, *map(uncertain, measured.plant)}
     for organ in measured.organs:
         assert set(organ) <= {"instance", "organ", "x", "y", "z", "flags", *ORGAN_COLUMNS}
         assert set(organ["flags"]) <= set(ORGAN_FLAGS)

@@ -84,3 +84,17 @@ def test_a_soybean_that_flowered_has_no_shedding_traits():
     flowering = [scan(day, bud_count=0, flower_count=9, boll_count=0) for day in (0, 7)]
     row = measure([*flowering, scan(14, flower_count=0, pod_count=8)])
     assert "last_fruit_count" not in row and row["flags"] == []
+
+
+@pytest.mark.parametrize("young", [{}, {"bud_count": 1}, {"flower_count": 2}])
+def test_no_shedding_rate_if_every_scan_is_after_flowering(young):
+    rows = [scan(day, bud_count=0, flower_count=0, boll_count=9) for day in (0, 7, 14)]
+    row = measure([rows[0] | young, *rows[1:]])
+    assert "shedding_rate_percent" not in row and "season_started_late" in row["flags"]
+    assert row["last_fruit_count"] == 9
+
+
+def test_a_date_without_a_fruit_count_is_flagged():
+    rows = season([10, 10, 10, 4])
+    del rows[1]["bud_count"]
+    assert measure(rows)["flags"] == ["fruit_uncounted"]
