@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 export PYTHONPATH="$PWD${PYTHONPATH:+:$PYTHONPATH}"
 
-for script in models resolution scene robustness traits stems grouping; do
+for script in models graphs resolution scene robustness traits stems grouping; do
     python "benchmarks/$script.py" --save
 done
 python benchmarks/pages.py

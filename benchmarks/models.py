@@ -23,8 +23,10 @@ from phenojax.allocator import keep_freed_memory
 from phenojax.core.classes import BACKGROUND, LEAF, MAIN_STEM, STANDARD_CLASSES, STEM
 from phenojax.core.labels import Labels
 from phenojax.export.tables import Results
+from phenojax.inference.card import read_card
 from phenojax.metrics.agreement import agreement
 from phenojax.metrics.labels import LabelScores
+from phenojax.pipeline.labelling import predicted_classes
 
 PARTS = ("real", "branches", "leaf_area", "potted", "pods", "seasons", "flags")
 REAL = {"cotton": "cotton-bolls", "soybean": "soybean-season", "seedling": "seedlings"}
@@ -136,7 +138,7 @@ class Bench:
 
     def classes(self, model: str, folder: str) -> tuple[Any, Any]:
         """The set's classes, and the model's."""
-        predicted = phenojax.load_model(self.models[model]).card.class_table
+        predicted = predicted_classes(read_card(self.models[model])[0])
         return io.read_class_table(self.data / folder / "classes.csv"), predicted
 
     def real(self) -> Iterator[Row]:
@@ -310,10 +312,10 @@ class Bench:
             }
 
 
-def main() -> None:
-    parser = new_parser(__doc__)
+def run_parts(description: str | None, kind: type[Bench], name: str, parts: Sequence[str]) -> None:
+    parser = new_parser(description)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--only", default=",".join(PARTS))
+    parser.add_argument("--only", default=",".join(parts))
     parser.add_argument("--model", action="append", default=[])
     parser.add_argument("--split", default="test")
     parser.add_argument(
@@ -326,7 +328,7 @@ def main() -> None:
         parser.error("--save is for the bundled models on `test`")
     keep_freed_memory()
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(
+        bench = kind(
             arguments.data,
             arguments.work or Path(scratch),
             arguments.split,
@@ -335,8 +337,8 @@ def main() -> None:
             arguments.model,
         )
         for part in arguments.only.split(","):
-            publish(f"models_{part}", list(getattr(bench, part)()), arguments.save)
+            publish(f"{name}_{part}", list(getattr(bench, part)()), arguments.save)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, Bench, "models", PARTS)

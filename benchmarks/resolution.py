@@ -65,7 +65,8 @@ class Case:
 def cases(
     seed: int, count: int, sizes: Sequence[int], models: Mapping[str, str], with_cues: bool
 ) -> Iterator[Case]:
-    for crop, stages in STAGES.items():
+    for crop in CROPS:
+        stages = STAGES[crop]
         model = phenojax.load_model(models.get(crop, crop))
         for points in sizes:
             with tempfile.TemporaryDirectory() as work:

@@ -16,6 +16,7 @@ from saved import Row, markdown
 
 from phenojax import io
 from phenojax.core.classes import CLASS_NAMES, LEAF, ClassTable, class_label
+from phenojax.core.crops import CROPS
 from phenojax.geometry.neighbours import nearest
 from phenojax.geometry.sampling import downsample, even_sample, in_plant_radii
 from phenojax.simulation import STAGES, simulate_plant
@@ -57,7 +58,7 @@ _NEIGHBOURS = 16
 
 
 def speed() -> Iterator[Row]:
-    for crop, stages in STAGES.items():
+    for crop, stages in ((crop, STAGES[crop]) for crop in CROPS):
         for stage in stages:
             small = [_seconds(crop, stage, seed, 10_000) for seed in range(20)]
             large = [_seconds(crop, stage, seed, 600_000) for seed in range(3)]

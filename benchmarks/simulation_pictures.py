@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from phenojax.core.classes import CLASS_NAMES
+from phenojax.core.crops import CROPS
 from phenojax.simulation import SCANNERS, STAGES, SimulatedScan, simulate_plant
 
 _ELEVATION = np.radians(15)
@@ -39,7 +40,7 @@ def draw(name: str, scans: Mapping[str, SimulatedScan]) -> None:
 
 
 def main() -> None:
-    for crop, stages in STAGES.items():
+    for crop, stages in ((crop, STAGES[crop]) for crop in CROPS):
         scans = {
             stage: simulate_plant(crop, seed, stage=stage, points=_POINTS, scanner="ideal")
             for seed, stage in enumerate(stages, start=1)

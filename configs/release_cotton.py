@@ -1,25 +1,20 @@
-"""The bundled `cotton` model: `cotton_sim`, trained on with real and more simulated plants.
+"""The bundled `cotton` model: `cotton_mixed`, made wider and trained on with bushy field plants.
 
 python launch.py --config=configs/release_cotton.py
 """
 
 from ml_collections import ConfigDict
 
-from phenojax.training.config import default_config
+from phenojax.training.config import load_config
+
+_FIELD = {"crop": "field_cotton", "weight": 1.1, "train": 700, "points": 30_000, "seed": 7}
 
 
 def get_config() -> ConfigDict:
-    config = default_config("cotton")
-    config.init = "cotton_sim"
-    config.data.update(
-        path="../shared/data/cotton-bolls",
-        credit="TPointNetPlus cotton scans and labels, doi 10.1186/s13007-025-01357-w",
-        licence="none stated",
-        unmarked=("bud", "flower"),
-    )
-    config.data.simulated.update(weight=2.0, train=1000, points=24_000, seed=1)
-    config.heads.period = True
-    config.sampling.update(most_points=16_384, samples=3, turns=2)
-    config.grouping.edges.update(merge_score=0.3, min_class_probability=0.5, bud_odds=5.0)
-    config.train.update(steps=5000, minutes=0.0, learning_rate=5e-3, validations=1)
+    config = load_config("cotton_mixed")
+    config.update(init="cotton_mixed", seed=1)
+    config.network.expansion = 3
+    config.data.more = (_FIELD | {"val": 6, "test": 12},)
+    config.data.simulated.update(weight=1.4, train=900, seed=8)
+    config.train.update(steps=9000, learning_rate=3.5e-3, reuse=5)
     return config

@@ -19,6 +19,7 @@ from phenojax.export.tables import Results
 from phenojax.pipeline.labelling import Labeller
 from phenojax.pipeline.one_scan import Job
 from phenojax.store import Row, Writer, known_scans, opened_store, plan, plant_rows, writing
+from phenojax.structure.weights import bundled_digest
 from phenojax.traits import parse_methods
 
 _log = logging.getLogger(__name__)
@@ -63,6 +64,7 @@ class Run:
 
     def start(self, labeller: Labeller, classes: io.ClassTable, about: Row) -> Results:
         made_by = {"version": __version__} | about | {"methods": self.methods}
+        made_by["structure"] = bundled_digest()
         with opened_store(self.out) as store:
             group_by = grouping_columns(store, self.scans, self.group_by)
             with writing(store, plan(store, self.scans, made_by, classes), group_by) as writer:

@@ -204,18 +204,28 @@ PLANT_FLAGS = _by_name(
         "Long parts of the main stem are missing from the scan, so its length and nodes are less "
         "certain.",
         "If you need the stem's traits, scan the plant again from more sides.",
+        doubts=("node_count", "internode_length_mm"),
     ),
     Flag(
         "stem_in_pieces",
         "minor",
         "Many stem points could not be joined to the main stem, so branches may be missing.",
         f"{_CORRECT_STEM} If the scan has gaps, scan again from more sides.",
+        doubts=("branch_count", "primary_branch_count"),
     ),
     Flag(
         "sparse_stem",
         "minor",
-        "The points are too far apart to show short internodes and small branches.",
+        "The points are too far apart to show the nodes, or the branches, so those are empty.",
         _SCAN_CLOSER,
+        doubts=("main_stem_length_mm", "branch_count", "primary_branch_count"),
+    ),
+    Flag(
+        "unclear_nodes",
+        "minor",
+        "Many nodes bear nothing, and the scan is too rough to show their swellings. So nodes and "
+        "internodes are empty.",
+        "If you need them, scan the stem from closer, in still air.",
     ),
     Flag(
         "no_nodes",
@@ -234,6 +244,7 @@ PLANT_FLAGS = _by_name(
         "minor",
         "Stem diameter is doubtful: the base of the stem is rough, or was seen from one side only.",
         "Clear the base of the stem, and scan it again from all sides.",
+        doubts=("stem_diameter_mm",),
     ),
     # Its row in the results folder
     Flag(
@@ -427,7 +438,8 @@ def _uncertain_flag(column: str) -> Flag:
         uncertain(column),
         "minor",
         f"In a scan like this one, `{column}` is often off by over 5%, or by over one if it is a "
-        "count. The points are too few, or the organs are crowded or hidden.",
+        "count. The points are too few, the organs are crowded or hidden, or several samples of the "
+        "scan disagree.",
         "Check this value in the picture, and correct wrong labels. Or scan the plant again, from "
         "closer and from more sides.",
         doubts=(column,),
@@ -438,7 +450,7 @@ def _needs_points_flag(count: str) -> Flag:
     return Flag(
         f"needs_{count}_points",
         "minor",
-        "The points are too far apart to show some organs, so their traits are empty.",
+        "The points are too far apart to show some organs or nodes, so their traits are empty.",
         f"Scan from closer, or export the cloud with more points: at least {count} on the plant.",
     )
 

@@ -16,6 +16,7 @@ from phenojax.structure.graph import Kind, PlantGraph
 from phenojax.structure.sampling import IS_LEAF, IS_OTHER, IS_STEM, roles_of
 from phenojax.structure.segments import Feet
 
+UNKNOWN = -2  # in place of an axis: a stem point that a model's graph does not explain
 _ENDLESS = 10**7
 _FEWEST_STEM_POINTS = 60
 _THIN = 9000
@@ -26,7 +27,7 @@ class GraphedPlant:
     points: Float[np.ndarray, "points 3"]  # z up
     roles: Int[np.ndarray, " points"]
     graph: PlantGraph
-    point_axes: Int[np.ndarray, " points"]
+    point_axes: Int[np.ndarray, " points"]  # -1 for a point of no axis
     axis_trust: Float[np.ndarray, " axes"] | None = None  # where the graph is a model's
     node_trust: float = 1.0
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from phenojax.export.verdicts import flags_of, verdict
 from phenojax.season.series import measure_series
 from phenojax.store import PlantRow, Row
+from phenojax.structure.graph import PlantGraph
 from phenojax.traits import ORGAN_COLUMNS, PLANT_COLUMNS, SERIES_COLUMNS
 
 _STATUS_COLUMNS = (
@@ -30,6 +31,7 @@ class Results:
     plants: list[Row]
     organs: Iterable[Row]  # read from the folder on each pass, as a season has millions
     series: list[Row]
+    graphs: Iterable[PlantGraph | None] = ()  # one for each of `plants`, read like `organs`
 
     @property
     def failed(self) -> list[Row]:
@@ -51,6 +53,14 @@ class _StoredOrgans:
             yield from (keys | _joined(_filled(organ)) for organ in row.organs())
 
 
+@dataclass(frozen=True)
+class _StoredGraphs:
+    rows: Sequence[PlantRow]
+
+    def __iter__(self) -> Iterator[PlantGraph | None]:
+        return (row.graph() for row in self.rows)
+
+
 def tabulate(folder: Path, rows: Sequence[PlantRow]) -> tuple[Results, list[list[str]]]:
     """The three tables, and the columns of each."""
     renamed = sheet_columns(rows)
@@ -66,7 +76,7 @@ def tabulate(folder: Path, rows: Sequence[PlantRow]) -> tuple[Results, list[list
         unique(["plant", *SERIES_COLUMNS, "flags"]),
     ]
     organs = _StoredOrgans([row for row in rows if row.plant.result])
-    return Results(folder, plants, organs, series), columns
+    return Results(folder, plants, organs, series, _StoredGraphs(rows)), columns
 
 
 def internode_table(rows: Iterable[PlantRow]) -> tuple[list[str], Iterable[Row]]:

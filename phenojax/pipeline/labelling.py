@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Bool, Int
 
 from phenojax import inference, io
-from phenojax.core.classes import BACKGROUND, STANDARD_CLASSES
+from phenojax.core.classes import BACKGROUND, MAIN_STEM, STANDARD_CLASSES, STEM
 from phenojax.core.errors import ModelError
 from phenojax.core.labels import Labels
 from phenojax.grouping.geometric import group_organs
@@ -43,6 +43,9 @@ class Labeller(Protocol):
 
     def label(self, prepared: PreparedScan, cloud: io.Cloud) -> Labelled: ...
 
+    def with_main_stem(self, labelled: Labelled, found: Bool[np.ndarray, " points"]) -> Labelled:
+        """The labels to keep, once the graph has `found` the main stem's points."""
+
 
 @dataclass(frozen=True)
 class ModelLabels:
@@ -64,7 +67,16 @@ class ModelLabels:
             if not (model := _loaded.get(self.digest)):
                 raise ModelError(f"{self.export}: it is not the model that the run began with")
         labels = label_with_model(model, self.grouping, prepared)
-        return Labelled(prepared, labels, predicted_classes(model.card))
+        table = predicted_classes(model.card)
+        if STEM in table:  # the graph tells the main stem, as one axis
+            labels.classes[labels.classes == MAIN_STEM] = STEM
+        return Labelled(prepared, labels, table)
+
+    def with_main_stem(self, labelled: Labelled, found: Bool[np.ndarray, " points"]) -> Labelled:
+        if MAIN_STEM not in labelled.class_table:
+            return labelled
+        classes = np.where(found, np.int32(MAIN_STEM), labelled.labels.classes)
+        return labelled._replace(labels=labelled.labels._replace(classes=classes))
 
 
 class FileLabels:
@@ -80,6 +92,9 @@ class FileLabels:
             classes[cloud.classes == own] = standard
         table = renumbered(given) | (_BACKGROUND if prepared.scan.crop_box else {})
         return with_labels(prepared, classes, cloud.instances, table)
+
+    def with_main_stem(self, labelled: Labelled, found: Bool[np.ndarray, " points"]) -> Labelled:
+        return labelled
 
 
 def with_labels(
@@ -97,7 +112,11 @@ def with_labels(
 
 
 def predicted_classes(card: Card) -> io.ClassTable:
-    return card.class_table | _BACKGROUND
+    """The graph parts the main stem from the others, even if the model does not."""
+    table = card.class_table | _BACKGROUND
+    if set(table.get(STEM, ())) == {"stem", "main_stem"}:
+        table |= {id_: STANDARD_CLASSES[id_] for id_ in (STEM, MAIN_STEM)}
+    return dict(sorted(table.items()))
 
 
 def label_with_model(model: Model, grouping: str | None, prepared: PreparedScan) -> Labels:

@@ -22,6 +22,7 @@ from phenojax.export.report import write_preview
 from phenojax.pipeline.labelling import Labelled, Labeller, with_labels
 from phenojax.scene import PreparedScan, prepare
 from phenojax.store import (
+    MEASURED_BY,
     Outcome,
     Plant,
     PointLabels,
@@ -30,6 +31,7 @@ from phenojax.store import (
     ScanUpdate,
     Task,
     failed_outcome,
+    write_graph,
 )
 from phenojax.traits import Measurements, measure_plant
 from phenojax.traits.resolution import resolved_instances
@@ -57,12 +59,11 @@ def _file_to_traits(
     # 3. Give each point a class and an organ (`inference`, `grouping`). `analyze` asks a network,
     #    and `measure` takes the file's labels. A person's corrections win over both.
     if plant.correction:
-        labelled, kept = _corrected(update, plant, labeller, prepared, cloud)
+        labelled, decided = _corrected(update, plant, labeller, prepared, cloud)
     else:
-        labelled = _new_labels(labeller, prepared, cloud)
-        kept = _labels_to_keep(labelled, cloud)
+        labelled, decided = _new_labels(labeller, prepared, cloud), None
 
-    # 4. Measure the organs, the stem and the whole plant (`traits`).
+    # 4. Find the plant's graph (`structure`). Measure it, the organs and the whole (`traits`).
     crop = made_by.get("model", {}).get("crop")
     measured = measure_plant(
         prepared.points,
@@ -74,8 +75,10 @@ def _file_to_traits(
         base_offset_mm=scan.base_offset_mm or 0.0,
         crop=crop,
     )
+    if not plant.correction and measured.structure:
+        labelled = labeller.with_main_stem(labelled, measured.structure.on_main_stem)
     _annotate(measured, labelled, crop)
-    return labelled, kept, measured
+    return labelled, decided or _labels_to_keep(labelled, cloud), measured
 
 
 def process(job: Job) -> Outcome:
@@ -84,7 +87,7 @@ def process(job: Job) -> Outcome:
     for plant in update.stale_plants():
         made_by = task.made_by
         if plant.correction:  # it keeps the name of the model whose labels were corrected
-            made_by = plant.correction.made_by | {k: made_by[k] for k in ("version", "methods")}
+            made_by = plant.correction.made_by | {k: made_by[k] for k in MEASURED_BY}
         try:
             # Threads would change the order of sums, and with it now and then a result.
             with _thread_pools().limit(limits=1, user_api="blas"):
@@ -99,6 +102,10 @@ def process(job: Job) -> Outcome:
         result = _result(plant, labelled, measured, made_by)
         scaled = result.mm_per_unit is not None
         write_preview(task.paths, result.id, prepared.points, *labels[:2], table, measured, scaled)
+        if measured.structure:
+            frame = prepared.frame
+            graph = measured.structure.graph.moved(frame.rotation / frame.scale, frame.origin)
+            write_graph(task.paths.graph(result.id), graph)
         update.succeed(plant, kept, result, [_placed(organ, labelled) for organ in measured.organs])
     return update.outcome()
 
@@ -180,6 +187,7 @@ def _result(plant: Plant, labelled: Labelled, measured: Measurements, made_by: R
         [*marks, *labelled.prepared.flags, *measured.flags],
         measured.plant,
         measured.internodes_mm,
+        has_graph=measured.structure is not None,
     )
 
 

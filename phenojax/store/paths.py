@@ -74,6 +74,9 @@ class Paths:
     def preview(self, result_id: str) -> Path:
         return self.previews / f"{preview_key(result_id)}.js"
 
+    def graph(self, result_id: str) -> Path:
+        return self.arrays / f"{preview_key(result_id)}.graph.npz"
+
     def place_of(self, resolved: Path) -> str:
         """A scan's path from this folder, so that both can move together. Any bytes survive."""
         if resolved.drive == self.folder.drive:

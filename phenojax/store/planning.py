@@ -328,10 +328,15 @@ def _restamped(record: ScanRecord, clouds: _Stamps) -> ScanRecord:
 
 
 def _lost(store: Store, record: ScanRecord, present: set[str]) -> frozenset[str]:
-    results = (plant.result.id for plant in record.plants if plant.result)
+    results, paths = [plant.result for plant in record.plants if plant.result], store.paths
     return frozenset(
         [array for array in record.arrays() if array_file(array) not in present]
-        + [id_ for id_ in results if store.paths.preview(id_).name not in present]
+        + [each.id for each in results if paths.preview(each.id).name not in present]
+        + [
+            each.id
+            for each in results
+            if each.has_graph and paths.graph(each.id).name not in present
+        ]
     )
 
 

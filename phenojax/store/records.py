@@ -60,7 +60,7 @@ class Settings(Struct, frozen=True, omit_defaults=True):
 class Result(Struct, frozen=True, omit_defaults=True):
     """One plant as it was measured."""
 
-    id: str  # it names the picture in the report
+    id: str  # it names the picture in the report, and the graph
     settings: Settings
     made_by: Row  # the command, version, model and methods
     class_table: io.ClassTable
@@ -72,6 +72,7 @@ class Result(Struct, frozen=True, omit_defaults=True):
     internodes_mm: list[float]
     correction: str = ""  # the `Correction.version` that was measured
     outdated: bool = False  # from a release that measured differently
+    has_graph: bool = False
 
 
 class Correction(Struct, frozen=True, omit_defaults=True):

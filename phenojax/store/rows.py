@@ -7,9 +7,12 @@ from pathlib import Path
 
 from phenojax.store.cloud_sheet import unused_notes
 from phenojax.store.folder import Store, listed
+from phenojax.store.graphs import read_graph
+from phenojax.store.paths import Paths
 from phenojax.store.planning import Plan
 from phenojax.store.records import Notice, Plant, Row, ScanRecord, read_organs
 from phenojax.store.tasks import measures_alike
+from phenojax.structure.graph import PlantGraph
 
 _SPARE = Notice(
     "",
@@ -33,6 +36,11 @@ class PlantRow:
     notices: list[Notice]
     _file: Path
     _index: int
+    _paths: Paths
+
+    def graph(self) -> PlantGraph | None:
+        result = self.plant.result
+        return read_graph(self._paths.graph(result.id)) if result and result.has_graph else None
 
     def organs(self) -> list[Row]:
         return read_organs(self._file, self._index)[0]
@@ -77,7 +85,9 @@ def plant_rows(store: Store, plan: Plan, made_by: Row) -> list[PlantRow]:
             flags += [notice.flag for notice in notices if notice.flag]
         has_cloud = bool(result) and plant.cloud in record.clouds and f"{plant.cloud}.ply" in clouds
         file, flags = store.paths.record(key[0]), list(dict.fromkeys(flags))
-        rows.append(PlantRow(record, plant, number, has_cloud, flags, notices, file, index))
+        rows.append(
+            PlantRow(record, plant, number, has_cloud, flags, notices, file, index, store.paths)
+        )
     return rows
 
 

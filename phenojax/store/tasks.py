@@ -9,6 +9,8 @@ from phenojax.io.stamps import Stamp
 from phenojax.store.paths import Paths
 from phenojax.store.records import Plant, Row, ScanRecord
 
+MEASURED_BY = ("version", "structure", "methods")  # the keys of `made_by` that labels do not need
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -31,7 +33,7 @@ class Task:
     made_by: Row
     classes: io.ClassTable  # as `clouds/classes.csv` lists them
     paths: Paths
-    lost: frozenset[str] = frozenset()  # arrays, and results' pictures, whose files are gone
+    lost: frozenset[str] = frozenset()  # arrays, and results, whose files are gone
     spare_name: str = ""  # for a cloud that must not replace the user's
 
     @property
@@ -103,4 +105,4 @@ def same_bytes(first: Stamp | None, second: Stamp | None) -> bool:
 
 def measures_alike(first: Row, second: Row) -> bool:
     """Whether two runs make the same traits of the same labels."""
-    return all(first.get(key) == second.get(key) for key in ("version", "methods"))
+    return all(first.get(key) == second.get(key) for key in MEASURED_BY)

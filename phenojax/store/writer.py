@@ -25,7 +25,9 @@ from phenojax.store.records import CloudFile, Row, ScanRecord, encode_record, re
 from phenojax.store.tasks import Task, same_bytes
 from phenojax.store.update import Outcome, failed_outcome
 
-_OUR_FILE = re.compile(r"[0-9a-f]{32}\.npz|[0-9a-f]{16}\.js|\.[0-9a-f]{32}\.partial|.*\.backup")
+_OUR_FILE = re.compile(
+    r"[0-9a-f]{32}\.npz|[0-9a-f]{16}\.(js|graph\.npz)|\.[0-9a-f]{32}\.partial|.*\.backup"
+)
 
 
 @contextmanager
@@ -280,7 +282,8 @@ class Writer:
         named = {self._paths.backup(name).name for name in self.store.records}
         for record in self.store.records.values():
             named |= set(map(array_file, record.arrays()))
-            named |= {self._paths.preview(p.result.id).name for p in record.plants if p.result}
+            for result in filter(None, (plant.result for plant in record.plants)):
+                named |= {self._paths.preview(result.id).name, self._paths.graph(result.id).name}
         for folder in filter(
             Path.is_dir, (self._paths.records, self._paths.arrays, self._paths.previews)
         ):

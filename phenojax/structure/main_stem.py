@@ -76,7 +76,10 @@ def trace_main_stem(
     taken = (chance > 0.3) & (np.linalg.norm(offset, axis=1) < axis.radius_at(place) + step / 2)
     taken[path] = True
     gaps = np.diff(np.clip(seen, base, base + length))
-    axis = Axis(axis.kind, axis.line, axis.radii, nodes.along)
+    # A tip is a node if it bears something, or closes a row of nodes. A plain rod's is none.
+    beside = np.linalg.norm(vertices.place[~taken] - axis.line[-1], axis=1)
+    is_plain = len(nodes.along) == 1 and not (beside < axis.radii[-1] + 3 * step).any()
+    axis = Axis(axis.kind, axis.line, axis.radii, nodes.along[is_plain:])
     return MainStem(axis, taken, tips - base, nodes, float(gaps[gaps > 2 * step].sum() / length))
 
 

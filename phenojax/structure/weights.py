@@ -1,6 +1,7 @@
 """The structure network's export: plain arrays, which open without JAX, and a card."""
 
 import functools
+import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,6 +22,12 @@ Weights = Mapping[str, np.ndarray]
 @functools.cache
 def bundled_weights() -> Weights:
     return read_weights(BUNDLED)
+
+
+@functools.cache
+def bundled_digest() -> str:
+    """Results that other weights measured are measured again."""
+    return hashlib.sha256((BUNDLED / _WEIGHTS).read_bytes()).hexdigest()[:16]
 
 
 def read_weights(folder: Path) -> Weights:

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
 from phenojax.datasets.graphs import GraphedPlant
-from phenojax.structure.branches import Candidate, Judge, branch_logits
+from phenojax.structure.branches import Candidate, branch_logits
 from phenojax.structure.graph import Kind
 from phenojax.structure.sampling import IS_STEM, thin
 from phenojax.structure.skeleton import skeleton_of
@@ -17,7 +17,7 @@ from phenojax.structure.solve import solve
 from phenojax.structure.votes import cast_votes
 from phenojax.structure.weights import Weights
 
-_HIDDEN, _STEPS, _DECAY = 24, 1500, 2e-4
+_HIDDEN, _STEPS, _DECAY = 16, 1500, 1e-3
 Case = tuple[Float[np.ndarray, "1+samples cues"], bool]  # and whether it is a new, true branch
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from phenojax.datasets.augmentation import Augmentation, draw_pose
-from phenojax.datasets.graphs import GraphedPlant
+from phenojax.datasets.graphs import UNKNOWN, GraphedPlant
 from phenojax.inference.inputs import padded
 from phenojax.nn.structure import StructureTargets
 from phenojax.structure.graph import Kind, PlantGraph
@@ -26,6 +26,7 @@ from phenojax.structure.sampling import (
 from phenojax.structure.segments import Feet, Segments
 
 _NODE_WIDTH = 1.2  # in spacings
+_MODEL_GEOMETRY_WEIGHT = 0.5  # a model's graph has its axes less exactly than their kinds
 _OFF_AXIS_WEIGHT = 0.15  # of an organ's point, whose kind is nearly always plain
 
 
@@ -109,17 +110,17 @@ def _unposed(
     # Most of a plant is easy. Its traits are decided at the apex, and where axes start.
     at_apex = np.exp(-np.linalg.norm(feet.place - graph.main_stem.line[-1], axis=1) / 8)
     weight = (1 + 3 * at_apex + np.exp(-feet.along / 8)) * trust
-    off_axis = np.where(inputs.roles[0, :, IS_STEM], 1, _OFF_AXIS_WEIGHT)
+    off_axis = np.where(inputs.roles[0, :, IS_STEM], 1, _OFF_AXIS_WEIGHT) * (axes != UNKNOWN)
     kind = np.eye(NO_AXIS + 1, dtype=np.float32)[spread(kinds, NO_AXIS).astype(int)]
     node_weight = np.select([kinds == Kind.MAIN_STEM, kinds == Kind.BRANCH], [1, 0.2]) * trust
     columns = (
         spread(feet.radius),
         spread(_node_density(graph, feet)),
         kind * spread(weight, off_axis)[:, None],
-        spread(weight),
+        spread(weight * (1 if plant.axis_trust is None else _MODEL_GEOMETRY_WEIGHT)),
         spread(node_weight * (1 + at_apex) * plant.node_trust),
         np.zeros(len(points), np.float32),
-        off_axis.astype(np.float32) * plant.node_trust,
+        off_axis.astype(np.float32),
     )
     taught = StructureTargets(*[None] * 5, *(padded(each, budget) for each in columns))
     return _Unposed(

@@ -11,8 +11,9 @@ from phenojax.core.classes import ClassTable
 from phenojax.geometry.neighbours import nearest, point_spacing
 from phenojax.geometry.outliers import body_mask, far_from
 from phenojax.geometry.voxels import subsample
+from phenojax.structure.find import Structure
 from phenojax.traits.canopy import canopy_traits
-from phenojax.traits.census import take_census
+from phenojax.traits.counts import count_organs
 from phenojax.traits.far_points import far_points
 from phenojax.traits.methods import with_defaults
 from phenojax.traits.organs import Organ
@@ -47,6 +48,7 @@ class Measurements:
     drawing: Drawing | None = field(default=None, compare=False)
     internodes_mm: list[float] = field(default_factory=list)  # from the base up
     cues: dict[str, float] = field(default_factory=dict, compare=False)  # see `doubts`
+    structure: Structure | None = field(default=None, compare=False, repr=False)
 
 
 def measure_plant(
@@ -80,9 +82,9 @@ def measure_plant(
         flags.append("unlabelled_parts")
 
     resolution = Resolution.of(points, classes, instances, class_table, scaled)
-    census = take_census(points, rows_of, instances, class_table, resolution, methods, crop)
-    organs = census.organs
-    flags += census.flags
+    counts = count_organs(points, rows_of, instances, class_table, resolution, methods, crop)
+    organs = counts.organs
+    flags += counts.flags
 
     stems = measure_stems(
         points,
@@ -118,7 +120,7 @@ def measure_plant(
     drawing = Drawing(float(top[2]) - height, top.copy(), stems.centreline)
 
     plant = {"plant_height_mm": height, **_stem_traits(stems, base_offset_mm)}
-    plant |= census.totals()
+    plant |= counts.totals()
     if scaled:
         canopy = canopy_traits(body)
         plant |= canopy
@@ -130,8 +132,8 @@ def measure_plant(
     if not scaled:
         plant, organs = _without_lengths(plant), [_without_lengths(organ) for organ in organs]
     internodes_mm = [] if internodes is None else internodes.tolist()
-    flags = list(dict.fromkeys(flags + census.doubts(plant)))
-    return Measurements(plant, organs, flags, drawing, internodes_mm, census.cues)
+    flags = list(dict.fromkeys(flags + counts.doubts(plant)))
+    return Measurements(plant, organs, flags, drawing, internodes_mm, counts.cues, stems.structure)
 
 
 def _has_unlabelled_part(
@@ -160,8 +162,10 @@ def _stem_traits(stems: StemTraits, base_offset_mm: float) -> dict[str, float]:
         "stem_diameter_residual_mm": stems.diameter_residual,
         "stem_diameter_arc_deg": stems.diameter_arc_deg,
         "node_count": stems.node_count,
-        "branch_count": None if stems.branches is None else len(stems.branches),
     }
+    if stems.branches is not None:
+        traits["branch_count"] = len(stems.branches)
+        traits["primary_branch_count"] = sum(branch.is_primary for branch in stems.branches)
     if internodes is not None and len(internodes):
         traits["internode_length_mm"] = float(np.mean(internodes))
     return {name: value for name, value in traits.items() if value is not None}

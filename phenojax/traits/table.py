@@ -57,14 +57,19 @@ PLANT_TRAITS = (
     ),
     Trait("stem_diameter_residual_mm", "Root mean square distance of the points from that circle."),
     Trait("stem_diameter_arc_deg", "How much of that circle the scan covers."),
-    Trait("node_count", "Places on the main stem that bear a branch, a leaf or a fruit."),
+    Trait(
+        "node_count",
+        "Places on the main stem that bear, or once bore, a leaf, a branch or a fruit. The tip is one. "
+        "On maize and sorghum, they are the leaves' collars.",
+    ),
     Trait("internode_length_mm", "Mean distance between neighbouring nodes, along the main stem."),
     Trait(
         "branch_count",
-        "Side axes. One leaf's petiole and one fruit's stalk are not branches; on a bare stem "
-        "every side axis is.",
+        "Side shoots of every order. One leaf's petiole and one fruit's stalk are not branches; on "
+        "a bare stem every long side axis is.",
         "real soybean stems",
     ),
+    Trait("primary_branch_count", "Those branches that grow from the main stem itself."),
     Trait(
         "leaf_count",
         "Leaf instances. On soybean, and on other compound leaves, these are leaflets.",

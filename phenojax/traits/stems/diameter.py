@@ -9,7 +9,7 @@ from scipy.optimize import least_squares
 from phenojax.geometry.circles import pratt_circle
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.polylines import points_at, unit
-from phenojax.traits.stems.centreline import Centreline
+from phenojax.structure.graph import Axis
 
 DIAMETER_METHODS = ("local_axis", "flat")  # the first is the default
 
@@ -35,7 +35,7 @@ class Diameter:
 
 
 def measure_diameter(
-    points: Float[np.ndarray, "points 3"], stem: Centreline, height: float, method: str
+    points: Float[np.ndarray, "points 3"], stem: Axis, height: float, method: str
 ) -> Diameter | None:
     """Fits the lowest `height` of the stem. None if the points there do not show a circle."""
     base, radius = stem.line[0], stem.radii[0]

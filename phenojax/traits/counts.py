@@ -21,7 +21,7 @@ _ORGAN_WARNINGS = {"poor_fit": "poor_organ_fits", "few_points": "sparse_organs"}
 
 
 @dataclass
-class Census:
+class OrganCounts:
     class_table: ClassTable
     crop: str | None
     organs: list[Organ] = field(default_factory=list)
@@ -49,7 +49,7 @@ class Census:
         return _POINTS_TO_SIZE_PODS / self.cues.get("points_per_pod", np.inf)
 
 
-def take_census(
+def count_organs(
     points: Float[np.ndarray, "points 3"],
     rows_of: Mapping[int, Int[np.ndarray, " _"]],
     instances: Int[np.ndarray, " points"],
@@ -57,10 +57,10 @@ def take_census(
     resolution: Resolution,
     methods: Mapping[str, str],
     crop: str | None,
-) -> Census:
+) -> OrganCounts:
     """Every organ that has an instance gets a row, and is counted."""
-    census = Census(class_table, crop)
-    flags = census.flags
+    counts = OrganCounts(class_table, crop)
+    flags = counts.flags
     if has_mixed_class(class_table):
         flags.append("uncounted_classes")
     absent = []
@@ -70,11 +70,11 @@ def take_census(
         rows, own = rows_of[id_], instances[rows_of[id_]]
         grouped = rows[own > 0]
         organs = measure_organs(points.take(grouped, axis=0), instances[grouped], names, methods)
-        census.organs += organs
+        counts.organs += organs
         flags += _warnings(organs, names)
         if names[0] not in COUNTED_CLASSES:
             continue
-        census.cues |= organ_cues(class_label(names), organs, own)
+        counts.cues |= organ_cues(class_label(names), organs, own)
         limit = max(
             _NOTABLE_CLASS_SHARE * resolution.point_count, _FLAGGED_UNGROUPED_SHARE * len(rows)
         )
@@ -82,21 +82,21 @@ def take_census(
             absent.append((names, len(rows)))
         elif len(rows) - len(grouped) > limit:
             flags.append("ungrouped_points")
-            census.ungrouped += [] if organs else [names[0]]
+            counts.ungrouped += [] if organs else [names[0]]
 
     # Labels that show some fruit, and no point of another kind, say that there is none of it.
-    has_fruit = any(organ["organ"] != "leaf" for organ in census.organs)
-    shortfalls = [census.pod_size_shortfall()]
+    has_fruit = any(organ["organ"] != "leaf" for organ in counts.organs)
+    shortfalls = [counts.pod_size_shortfall()]
     for names, point_count in absent:
         if has_fruit and not point_count:
-            census.maybe_unseen.append(names[0])
+            counts.maybe_unseen.append(names[0])
             continue
-        (census.ungrouped if point_count else census.unseen).append(names[0])
+        (counts.ungrouped if point_count else counts.unseen).append(names[0])
         to_size = _POINTS_TO_SIZE_PODS / POINTS_TO_COUNT if names == ("pod",) else 1
         shortfalls.append(to_size * resolution.shortfall(names))
     if max(shortfalls) > 1:
         flags.append(needs_points(max(shortfalls) * resolution.point_count))
-    return census
+    return counts
 
 
 def _warnings(organs: list[Organ], names: tuple[str, ...]) -> list[str]:
