@@ -44,5 +44,5 @@ def get_config() -> ConfigDict:
     config = load_config("structure_sim")
     config.update(init="structure_sim", seed=1)
     config.data.more = (*(each | {"seed": 1} for each in config.data.more), *_REAL)
-    config.train.update(steps=22_000, learning_rate=3e-3)
+    config.train.update(steps=12_000, batch_size=4, learning_rate=4e-3)
     return config

@@ -438,8 +438,8 @@ def _uncertain_flag(column: str) -> Flag:
         uncertain(column),
         "minor",
         f"In a scan like this one, `{column}` is often off by over 5%, or by over one if it is a "
-        "count. The points are too few, the organs are crowded or hidden, or several samples of the "
-        "scan disagree.",
+        "count. The points are too few, the organs are crowded or hidden, or several samples of "
+        "the scan disagree.",
         "Check this value in the picture, and correct wrong labels. Or scan the plant again, from "
         "closer and from more sides.",
         doubts=(column,),

@@ -20,6 +20,7 @@ UNKNOWN = -2  # in place of an axis: a stem point that a model's graph does not 
 _ENDLESS = 10**7
 _FEWEST_STEM_POINTS = 60
 _THIN = 9000
+_MISLABELLED_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,17 +36,20 @@ class GraphedPlant:
         return np.ones(len(feet.axis)) if self.axis_trust is None else self.axis_trust[feet.axis]
 
     def varied(self, rng: np.random.Generator) -> GraphedPlant:
-        """A model's graph of a whole scan is taught on a part of its points."""
-        if self.axis_trust is None:
+        """With labels as wrong as a model's or a person's. A model's graph of a whole scan is
+        taught on a part of its points."""
+        roles = _mislabelled(self, rng) if rng.random() < _MISLABELLED_SHARE else self.roles
+        kept = rng.random(len(roles)) < (1 if self.axis_trust is None else rng.uniform(0.55, 1.1))
+        if (roles[kept] == IS_STEM).sum() < _FEWEST_STEM_POINTS:
             return self
-        kept = rng.random(len(self.points)) < rng.uniform(0.5, 1)
-        points, roles, axes = self.points[kept], self.roles[kept], self.point_axes[kept]
-        return replace(self, points=points, roles=roles, point_axes=axes)
+        return replace(
+            self, points=self.points[kept], roles=roles[kept], point_axes=self.point_axes[kept]
+        )
 
 
 @dataclass(frozen=True)
 class SimulatedGraphs:
-    """An endless sequence of new plants, with labels as wrong as a model's or a person's."""
+    """An endless sequence of new plants."""
 
     crop: str
     points: tuple[int, int]  # the fewest and the most in a scan
@@ -76,15 +80,17 @@ class SimulatedGraphs:
         roles = roles_of(cloud.classes, STANDARD_CLASSES)
         if rng.random() < 0.12:  # some people label pods as stem
             roles[cloud.classes == POD] = IS_STEM
-        plant = GraphedPlant(cloud.points, roles, scan.graph, scan.point_axes[rows])
-        if rng.random() < 0.75:
-            plant = replace(plant, roles=_mislabelled(plant, cloud.instances, rng))
-        return plant if (plant.roles == IS_STEM).sum() >= _FEWEST_STEM_POINTS else self[index + 1]
+        # The youngest organs pass for stem, and so do outliers.
+        counts = np.bincount(cloud.instances)
+        slight = (counts < count * 0.006 * rng.random() ** 3) & (rng.random(len(counts)) < 0.7)
+        roles[slight[cloud.instances] & (cloud.instances > 0)] = IS_STEM
+        roles[(roles == IS_OTHER) & (rng.random() < 0.5)] = IS_STEM
+        if (roles == IS_STEM).sum() < _FEWEST_STEM_POINTS:
+            return self[index + 1]
+        return GraphedPlant(cloud.points, roles, scan.graph, scan.point_axes[rows])
 
 
-def _mislabelled(
-    plant: GraphedPlant, instances: Int[np.ndarray, " points"], rng: np.random.Generator
-) -> Int[np.ndarray, " points"]:
+def _mislabelled(plant: GraphedPlant, rng: np.random.Generator) -> Int[np.ndarray, " points"]:
     points, roles = plant.points, plant.roles.copy()
     size = np.ptp(points, axis=0).max()
     # Borders shift: in patches, a point takes the label of a place nearby.
@@ -93,15 +99,18 @@ def _mislabelled(
     if len(moved):
         known = slice(None, None, 1 + len(points) // 12_000)
         roles[moved] = roles[known][nearest(points[known], points[moved] + away, 1)[1][:, 0]]
-    # The youngest organs pass for stem, and thin stalks for a part of their leaf.
-    counts = np.bincount(instances)
-    slight = (counts < len(points) * 0.006 * rng.random() ** 2) & (rng.random(len(counts)) < 0.7)
-    roles[slight[instances] & (instances > 0)] = IS_STEM
-    roles[(roles == IS_OTHER) & (rng.random() < 0.6)] = IS_STEM
     if (plant.roles == IS_LEAF).any():
         patches = SmoothField(rng, size / 8)(points.T)
-        is_petiole = np.array([axis.kind == Kind.PETIOLE for axis in plant.graph.axes] + [False])
-        roles[(patches > rng.uniform(0.8, 3)) & is_petiole[plant.point_axes]] = IS_LEAF
+        is_petiole = [axis.kind == Kind.PETIOLE for axis in plant.graph.axes] + [False, False]
+        roles[(patches > rng.uniform(0.8, 3)) & np.array(is_petiole)[plant.point_axes]] = IS_LEAF
         roles[patches > rng.uniform(2, 3.5)] = IS_LEAF
         roles[patches < -rng.uniform(2.4, 3.5)] = IS_STEM
+        # Nobody agrees on where a stem's top ends and its rolled or folded leaves begin.
+        stem = plant.graph.main_stem
+        from_apex = np.linalg.norm((points - stem.line[-1]) * [3, 3, 1], axis=1) / stem.length
+        reach = (
+            rng.uniform(-0.25, 0.45) * rng.random() * min(1, 40 * stem.radii.max() / stem.length)
+        )
+        if rng.random() < 0.6:
+            roles[(from_apex < abs(reach)) & (roles <= IS_LEAF)] = IS_STEM if reach > 0 else IS_LEAF
     return roles

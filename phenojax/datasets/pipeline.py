@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import grain
 import numpy as np
 
-from phenojax.datasets.records import LabelledPlant
 from phenojax.inference.inputs import joined
 
 _ECHO_GAP = 23  # new samples between two uses of the same one
@@ -19,7 +18,7 @@ Sample = TypeVar("Sample")
 def training_batches(
     plants: Sequence[Any],
     weights: Sequence[float],
-    sample: Callable[[int, LabelledPlant, np.random.Generator], Sample],
+    sample: Callable[[int, Any, np.random.Generator], Sample],
     pose: Callable[[Sample, np.random.Generator], Any],
     *,
     batch_size: int,

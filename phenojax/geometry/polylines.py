@@ -62,7 +62,7 @@ def profile(
     sigma: float,
     prior: float = 0.0,
 ) -> Float[np.ndarray, " stations"]:
-    """A running mean of values along a line, which bridges gaps. `prior` is the weight of a zero."""
+    """A running mean along a line, which bridges gaps. `prior` is the weight of a zero."""
     low = along.min()
     cell = np.rint((along - low) * 2 / sigma).astype(int)
     sums, masses = (

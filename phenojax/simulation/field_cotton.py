@@ -1,4 +1,4 @@
-"""Defoliated cotton at harvest, from a slim plant of a dense stand to a bush as wide as it is tall."""
+"""Defoliated cotton at harvest, from a slim plant to a bush as wide as it is tall."""
 
 from __future__ import annotations
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +27,7 @@ class Candidate(NamedTuple):
 Judge = Callable[[Candidate], Float[np.ndarray, " 1+samples"]]  # its chances of being a branch
 
 
-def branch_logits(weights: Weights, cues: Float[Any, "rows cues"]) -> Float[Any, " rows"]:
+def branch_logits(weights: Mapping[str, Any], cues: Float[Any, "rows cues"]) -> Float[Any, " rows"]:
     hidden = cues.__array_namespace__().tanh(cues @ weights["judge/hidden"] + weights["judge/bias"])
     return hidden @ weights["judge/output"] + cues @ weights["judge/direct"]
 
@@ -112,7 +112,7 @@ class Candidates:
         heading = unit(axis.at(6 * step) - axis.line[0])
         siblings = [self._axes[n] for n in self._shoots if n] or [main]
         beside = min(siblings, key=lambda each: np.square(each.line[0] - axis.line[0]).sum())
-        shape = [
+        shape: list[Any] = [
             np.log([weight.sum() + 0.5, clearance, axis.length / step / 5]),
             np.log([10 * axis.length / main.length, 20 * clearance * step / main.length]),
             np.log1p([missed / step, np.diff(axis.along).max() / step, axis.along[1] / step]),
@@ -125,7 +125,7 @@ class Candidates:
             3 * weight @ vertices.kinds[path] / weight.sum(),
             [np.log1p(len(self._shoots)) / 2, 1],
         ]
-        constant = np.concatenate(shape, dtype=float)
+        constant = np.concatenate(shape)
         return np.column_stack([*voted, np.tile(constant, (len(evidence), 1))])
 
 

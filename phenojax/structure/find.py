@@ -11,6 +11,7 @@ from phenojax.core.classes import ClassTable
 from phenojax.geometry.frame import Frame, canonical_axes, centred_columns
 from phenojax.structure.branches import as_side_axis, learned_judge
 from phenojax.structure.graph import Kind, PlantGraph
+from phenojax.structure.main_path import End, end_of
 from phenojax.structure.placing import attachments_of, on_main_stem
 from phenojax.structure.sampling import IS_STEM, roles_of, thin
 from phenojax.structure.skeleton import skeleton_of
@@ -68,19 +69,24 @@ def find_structure(
         graph = graph.moved(frame.rotation * scale, frame.origin)
         return Structure(graph, on_main[cloud.cell], frame, scale, solution)
 
-    found = structure_of(solve(skeleton_of(votes), votes, places[is_stem], judge))
+    found = structure_of(solve(skeleton_of(votes), votes, places[is_stem], judge, end_of(cloud)))
     main_ids = [id_ for id_, names in class_table.items() if names == ("main_stem",)]
     labelled = np.isin(classes, main_ids, kind="sort")  # for so few ids, the default is far slower
     if labelled.sum() < MIN_POINTS:
         return found
     if found and (found.on_main_stem != labelled).sum() <= _SAME_LABELS * labelled.sum():
         return found
-    share = np.bincount(cloud.cell[stem], labelled[stem], len(places))
-    share /= np.maximum(np.bincount(cloud.cell[stem], minlength=len(places)), 1)
+    sums, counts = (
+        np.bincount(cloud.cell[stem], x[stem], len(places)) for x in (labelled, roles == IS_STEM)
+    )
+    share = sums / np.maximum(counts, 1)
     kinds = as_side_axis(votes.kinds) * (1 - share[votes.seed, None])
     kinds[:, Kind.MAIN_STEM] = share[votes.seed]
     votes = votes._replace(kinds=kinds)
-    return structure_of(solve(skeleton_of(votes), votes, places[share > 0.5], judge, True)) or found
+    return (
+        structure_of(solve(skeleton_of(votes), votes, places[share > 0.5], judge, End.LABELLED))
+        or found
+    )
 
 
 def own_frame(stem: Float[np.ndarray, "points 3"]) -> Frame | None:

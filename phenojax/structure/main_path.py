@@ -2,26 +2,44 @@
 
 from __future__ import annotations
 
+from enum import Enum
+
 import numpy as np
 from jaxtyping import Float
 
 from phenojax.geometry.polylines import angle_between
 from phenojax.structure.graph import Kind
+from phenojax.structure.sampling import IS_STEM, Thinned
 from phenojax.structure.skeleton import Skeleton
 
 _DOUBT, _DOUBT_OF_LABELS = 0.35, 0.12  # what a step costs where it is surely not main stem
+_BARE = 0.02  # the largest share of organs among the points of a bare stem
 _LINK_TOLL = 0.12
 
 
-def main_path(skeleton: Skeleton, is_labelled: bool) -> list[int]:
+class End(Enum):
+    """Where the main stem ends."""
+
+    APEX = "among its youngest leaves or its fruit"
+    TIP = "where the points of a bare shoot end"
+    LABELLED = "where a person's labels end"
+
+
+def end_of(cloud: Thinned) -> End:
+    return End.TIP if np.mean(cloud.roles != IS_STEM) < _BARE else End.APEX
+
+
+def main_path(skeleton: Skeleton, end: End) -> list[int]:
     """A step gains by being main stem, and by rising while the apex is still above it."""
     vertices, step, (child, bearer, cost) = skeleton.vertices, skeleton.step, skeleton.links
     chance, count = vertices.kinds[:, Kind.MAIN_STEM], len(vertices.place)
     link = (vertices.place[child] - vertices.place[bearer]) / step
     length = np.linalg.norm(link, axis=1)
     seen = np.minimum(length, 2 * vertices.support[child])
-    gain = seen * (chance[child] - (_DOUBT_OF_LABELS if is_labelled else _DOUBT))
-    if not is_labelled:
+    if end == End.TIP:  # any shoot that leads on is better than none
+        chance = chance + (_DOUBT + 0.15) * (1 - chance) * (1 - vertices.kinds[:, Kind.STUB])
+    gain = seen * (chance[child] - (_DOUBT_OF_LABELS if end == End.LABELLED else _DOUBT))
+    if end == End.APEX:
         gain += link[:, 2] * (vertices.below_apex[child] - 0.5)
     gain -= _LINK_TOLL * (cost - 0.3 * length) + 0.02 * length
 

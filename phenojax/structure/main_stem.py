@@ -17,7 +17,7 @@ from phenojax.geometry.polylines import (
     unit,
 )
 from phenojax.structure.graph import Axis, Kind
-from phenojax.structure.main_path import main_path
+from phenojax.structure.main_path import End, main_path
 from phenojax.structure.nodes import Nodes, nodes_of
 from phenojax.structure.paths import Paths
 from phenojax.structure.skeleton import Skeleton
@@ -36,17 +36,17 @@ class MainStem(NamedTuple):
 
 
 def trace_main_stem(
-    skeleton: Skeleton, votes: Votes, points: Float[np.ndarray, "points 3"], is_labelled: bool
+    skeleton: Skeleton, votes: Votes, points: Float[np.ndarray, "points 3"], end: End
 ) -> MainStem | None:
     """`points` are those of all stems, or those that a person labelled as the main stem."""
     vertices, step = skeleton.vertices, skeleton.step
-    chance, path = vertices.kinds[:, Kind.MAIN_STEM], main_path(skeleton, is_labelled)
+    chance, path = vertices.kinds[:, Kind.MAIN_STEM], main_path(skeleton, end)
     if len(path) < 3:
         return None
-    onward = [] if is_labelled else Paths(skeleton, chance).best_from(path[-1])[1:4]
-    line = smoothed(resample(vertices.place[path + onward], step), 1.2)
-    own = votes.select(votes.kinds[:, Kind.MAIN_STEM] > 0.05)
-    weight = own.weight * own.kinds[:, Kind.MAIN_STEM]
+    onward = Paths(skeleton, chance).best_from(path[-1])[1:4] if end == End.APEX else []
+    line = smoothed(resample(vertices.place[path + onward], step), 2)
+    likely = np.maximum(votes.kinds[:, Kind.MAIN_STEM], 0.1 * np.isin(skeleton.owner, path))
+    own, weight = votes.select(likely > 0.05), (votes.weight * likely)[likely > 0.05]
     along, offset = project(line, own.place)
     weight *= np.exp(-0.5 * np.square(offset).sum(1) / (step + own.radius) ** 2)
     shift = [profile(arc_lengths(line), along, weight, x, step, prior=0.1) for x in offset.T]
@@ -60,11 +60,11 @@ def trace_main_stem(
     seen, offset = project(line, points)
     seen = np.sort(seen[np.linalg.norm(offset, axis=1) < 1.4 * radius_at(seen) + step])
     base = _last_seen(seen[::-1], low, step, -1)
-    if is_labelled:
+    if end != End.APEX:
         tips = np.full(samples, _last_seen(seen, high, step, 1))
     else:
         tips = _voted_apex(line, own, along, weight, high, samples)
-        tips = np.minimum(tips, _last_seen(seen, high, step, 1))
+        tips = np.minimum(tips, _last_seen(np.sort(along[weight > 0.02]), high, step, 1) + step / 4)
     length = tips.mean() - base
     if length < 2 * step:
         return None
@@ -76,10 +76,8 @@ def trace_main_stem(
     taken = (chance > 0.3) & (np.linalg.norm(offset, axis=1) < axis.radius_at(place) + step / 2)
     taken[path] = True
     gaps = np.diff(np.clip(seen, base, base + length))
-    # A tip is a node if it bears something, or closes a row of nodes. A plain rod's is none.
-    beside = np.linalg.norm(vertices.place[~taken] - axis.line[-1], axis=1)
-    is_plain = len(nodes.along) == 1 and not (beside < axis.radii[-1] + 3 * step).any()
-    axis = Axis(axis.kind, axis.line, axis.radii, nodes.along[is_plain:])
+    # A bare tip is no node: the stem was cut there, or nothing shows that it bore a leaf.
+    axis = Axis(axis.kind, axis.line, axis.radii, nodes.along[: -1 if end == End.TIP else None])
     return MainStem(axis, taken, tips - base, nodes, float(gaps[gaps > 2 * step].sum() / length))
 
 

@@ -64,7 +64,7 @@ def roles_of(classes: Int[np.ndarray, " points"], table: ClassTable) -> Int[np.n
 
 def thin(points: Float[np.ndarray, "points 3"], roles: Int[np.ndarray, " points"]) -> Thinned:
     """Distinct points in an order of their own. `points` are centred, and about 1 across."""
-    parts, cell = [], np.full(len(points), -1)
+    parts, cell, count = [], np.full(len(points), -1), 0
     for role, most in enumerate(_KEPT):
         rows = np.flatnonzero(roles == role)
         own = points.take(rows, axis=0)
@@ -73,7 +73,8 @@ def thin(points: Float[np.ndarray, "points 3"], roles: Int[np.ndarray, " points"
             kept, voxel = voxel_means(own, size)
             source = np.zeros(len(kept), int)
             source[voxel] = rows
-            cell[rows] = voxel + sum(len(part[0]) for part in parts)
+            cell[rows] = voxel + count
+            count += len(kept)
             parts.append((kept, np.full(len(kept), role), source))
     kept, kept_roles, source = map(np.concatenate, zip(*parts, strict=True))
     return Thinned(kept, kept_roles, source, cell)

@@ -9,6 +9,7 @@ from jaxtyping import Float
 
 from phenojax.structure.branches import Judge
 from phenojax.structure.graph import PlantGraph
+from phenojax.structure.main_path import End
 from phenojax.structure.main_stem import MainStem, trace_main_stem
 from phenojax.structure.side_axes import SideAxes, split_axes
 from phenojax.structure.skeleton import Skeleton
@@ -29,9 +30,9 @@ def solve(
     votes: Votes,
     points: Float[np.ndarray, "points 3"],
     judge: Judge,
-    is_labelled: bool = False,
+    end: End,
 ) -> Solution | None:
-    if not (main := trace_main_stem(skeleton, votes, points, is_labelled)):
+    if not (main := trace_main_stem(skeleton, votes, points, end)):
         return None
     sides = split_axes(skeleton, main, votes, judge)
     return Solution(PlantGraph(tuple(sides.axes)), skeleton, main, sides)

@@ -11,6 +11,7 @@ from jaxtyping import Float
 from phenojax.datasets.graphs import GraphedPlant
 from phenojax.structure.branches import Candidate, branch_logits
 from phenojax.structure.graph import Kind
+from phenojax.structure.main_path import end_of
 from phenojax.structure.sampling import IS_STEM, thin
 from phenojax.structure.skeleton import skeleton_of
 from phenojax.structure.solve import solve
@@ -38,7 +39,7 @@ def cases_of(plant: GraphedPlant, weights: Weights) -> list[Case]:
         cases.append((candidate.cues, is_branch))
         return np.full(len(candidate.cues), float(is_branch))
 
-    solve(skeleton, votes, cloud.points[cloud.roles == IS_STEM] / spacing, truth)
+    solve(skeleton, votes, cloud.points[cloud.roles == IS_STEM] / spacing, truth, end_of(cloud))
     return cases
 
 

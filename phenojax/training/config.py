@@ -23,6 +23,7 @@ from phenojax.nn.segmenter import ORGAN_HEADS, backbone_defaults
 _PACKAGE = Path(__file__).parents[1]
 # The wheel holds the configs inside the package; a checkout holds them beside it.
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+STRUCTURE = "structure"  # the `data.dataset` of the structure network
 _LEAST = {
     "sampling.points": MIN_POINTS,
     "sampling.samples": 1,
@@ -37,7 +38,7 @@ _LEAST = {
     "train.validations": 1,
 }
 _CHOICES = {
-    "data.dataset": (*CROPS, "labelled_folder", "structure"),
+    "data.dataset": (*CROPS, "labelled_folder", STRUCTURE),
     "heads.organs": ORGAN_HEADS,
     "sampling.method": ("even", "random"),
     "grouping.method": GROUPINGS,

@@ -23,8 +23,16 @@ from phenojax.geometry.sampling import Sampling
 from phenojax.inference import Model, load_model, save_model
 from phenojax.inference.card import NESTED, Card, export_folder
 from phenojax.nn.segmenter import backbone_defaults
+from phenojax.structure.weights import Weights
 from phenojax.training import devices
-from phenojax.training.config import CONFIGS, config_name, flattened, load_config, with_overrides
+from phenojax.training.config import (
+    CONFIGS,
+    STRUCTURE,
+    config_name,
+    flattened,
+    load_config,
+    with_overrides,
+)
 from phenojax.training.examples import ExampleMaker, SourceSpec
 from phenojax.training.hosts import all_hosts_finish, first_host_first, is_first_host, join_hosts
 from phenojax.training.loop import fit
@@ -37,6 +45,7 @@ from phenojax.training.scoring import (
 )
 from phenojax.training.setup import card_of, dataset_of
 from phenojax.training.step import initial_state, make_optimizer, make_step
+from phenojax.training.structure import train_structure
 from phenojax.training.transfer import (
     carried_weights,
     inherited_models,
@@ -86,8 +95,10 @@ def train(
     coordinator: str | None = None,
     processes: int | None = None,
     process_id: int | None = None,
-) -> Model:
+) -> Model | Weights:
     """Train a model and write it to `workdir/export`. Called again, it resumes.
+
+    A config of the structure network gives its weights, in place of a `Model`.
 
     Args:
         config: A config, its file or a packaged one's name.
@@ -100,22 +111,28 @@ def train(
     keep_freed_memory()
     if coordinator:
         join_hosts(coordinator, processes, process_id)
-    return _trained(config, workdir, overrides)
+    workdir = Path(workdir or Path("runs", config_name(config, overrides or {})))
+    with all_hosts_finish("reading the config and the data"):
+        loaded = config if isinstance(config, ConfigDict) else load_config(config)
+        checked = with_overrides(loaded, overrides or {})
+    if checked.data.dataset == STRUCTURE:
+        return train_structure(checked, workdir)
+    return _trained(loaded, workdir, overrides)
 
 
 def _trained(
     config: str | Path | ConfigDict,
-    workdir: str | Path | None,
+    workdir: Path,
     overrides: Mapping[str, Any] | None,
     keep_export: bool = False,
 ) -> Model:
     """`keep_export` leaves a finished run's export as it is, for the run that builds on it."""
     began = time.monotonic()
-    name = config_name(config, overrides or {})
-    workdir = Path(workdir or Path("runs", name))
     with all_hosts_finish("reading the config and the data"):
         loaded = config if isinstance(config, ConfigDict) else load_config(config)
         config = with_overrides(loaded, overrides or {})
+        if config.data.dataset == STRUCTURE:
+            raise InputError("data.dataset: the structure network labels no points")
         if config.inherit and not config.init:
             raise InputError(
                 "config key init: give the model to start from, as --config.init=cotton"

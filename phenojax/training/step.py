@@ -14,9 +14,8 @@ from phenojax.core.errors import InputError
 from phenojax.inference.inputs import NetworkInputs
 from phenojax.nn import Segmenter
 from phenojax.nn.heads.base import Losses
-from phenojax.nn.segmenter import Outputs
+from phenojax.nn.structure import StructureNetwork
 from phenojax.training.devices import BATCH_AXIS
-from phenojax.training.examples import Example
 
 _NARROWEST_MATRIX = 24  # narrower ones are heads and position codes, which Adam suits better
 _LONGEST_AVERAGE = 0.995
@@ -30,7 +29,8 @@ class TrainState(NamedTuple):
     optimizer: optax.OptState
 
 
-Step = Callable[[TrainState, Example, float, float], tuple[TrainState, Losses]]
+Network = Segmenter | StructureNetwork
+Step = Callable[[TrainState, Any, float, float], tuple[TrainState, Losses]]
 
 
 def make_optimizer(name: str, weight_decay: float) -> optax.GradientTransformation:
@@ -55,7 +55,7 @@ def make_optimizer(name: str, weight_decay: float) -> optax.GradientTransformati
 
 
 def initial_state(
-    network: Segmenter, optimizer: optax.GradientTransformation, inputs: NetworkInputs, seed: int
+    network: Network, optimizer: optax.GradientTransformation, inputs: Any, seed: int
 ) -> TrainState:
     def state(inputs: NetworkInputs, key: Array) -> TrainState:
         weights = network.init(key, *inputs)
@@ -68,19 +68,19 @@ def initial_state(
 
 
 def make_step(
-    network: Segmenter,
+    network: Network,
     optimizer: optax.GradientTransformation,
     seed: int = 0,
     mesh: Mesh | None = None,
 ) -> Step:
     """With a `mesh`, each device runs the network on its share. The loss is the whole batch's."""
 
-    def apply(weights: Any, inputs: NetworkInputs, step: Array) -> tuple[Outputs, Any]:
+    def apply(weights: Any, inputs: NetworkInputs, step: Array) -> tuple[Any, Any]:
         key = jax.random.fold_in(_key(seed), step)
         mutable = [name for name in weights if name != "params"]
         return network.apply(weights, *inputs, mutable=mutable, rngs={"dropout": key})
 
-    def apply_share(weights: Any, inputs: NetworkInputs, step: Array) -> tuple[Outputs, Any]:
+    def apply_share(weights: Any, inputs: NetworkInputs, step: Array) -> tuple[Any, Any]:
         step = step * jax.lax.axis_size(BATCH_AXIS) + jax.lax.axis_index(BATCH_AXIS)
         outputs, statistics = apply(weights, inputs, step)
         return outputs, jax.lax.pmean(statistics, BATCH_AXIS)
@@ -97,7 +97,7 @@ def make_step(
         )
 
     def step(
-        state: TrainState, batch: Example, learning_rate: float, share: float
+        state: TrainState, batch: Any, learning_rate: float, share: float
     ) -> tuple[TrainState, Losses]:
         def loss(params: Any) -> tuple[Array, tuple[Losses, Any]]:
             weights = state.weights | {"params": params}

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 from ml_collections import ConfigDict
@@ -27,7 +28,6 @@ from phenojax.training.structure_examples import StructureExampleMaker
 from phenojax.training.structure_teacher import RealGraphs
 from phenojax.training.workdir import Workdir
 
-DATASET = "structure"  # a config's `data.dataset`
 _STEPS_PER_JUDGED_PLANT = 30
 
 _log = logging.getLogger(__name__)
@@ -36,6 +36,8 @@ _log = logging.getLogger(__name__)
 def train_structure(config: ConfigDict, workdir: Path) -> Weights:
     """Writes `workdir/export`. The network of `init` also labels the real plants."""
     began, sources = time.monotonic(), [*map(_source_of, config.data.more)]
+    if jax.process_count() > 1:
+        raise InputError("--coordinator: the structure network trains on one host")
     init = _earlier(config.init, workdir / "init") if config.init else None
     if not sources or (not init and any(isinstance(each, RealGraphs) for each in sources)):
         raise InputError("data.more: give simulated plants, and an `init` to label any real ones")

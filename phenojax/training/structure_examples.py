@@ -144,7 +144,7 @@ def _node_density(graph: PlantGraph, feet: Feet) -> Float[np.ndarray, " points"]
     density = np.zeros(len(feet.axis))
     for index in np.unique(feet.axis).tolist():
         axis, rows = graph.axes[index], feet.axis == index
-        nodes = axis.nodes[:-1]
+        nodes = axis.nodes[axis.nodes < 0.9999 * axis.length]
         if len(nodes):
             mirrored = np.concatenate([nodes, -nodes, 2 * axis.length - nodes])
             apart = (feet.along[rows, None] - mirrored) / _NODE_WIDTH

@@ -18,7 +18,8 @@ from phenojax.geometry.neighbours import nearest
 from phenojax.io.labelled import read_labelled
 from phenojax.structure.branches import Candidate, Judge, learned_judge
 from phenojax.structure.graph import Kind, PlantGraph
-from phenojax.structure.sampling import IS_STEM, roles_of, thin
+from phenojax.structure.main_path import end_of
+from phenojax.structure.sampling import IS_LEAF, IS_STEM, roles_of, thin
 from phenojax.structure.segments import Segments
 from phenojax.structure.skeleton import skeleton_of
 from phenojax.structure.solve import solve
@@ -65,7 +66,10 @@ class RealGraphs:
             points, roles = frame.to_upright(cloud.points), roles_of(cloud.classes, scan.classes)
             junctions = frame.to_upright(self._junctions_of(scan)) if self.junctions else None
             if plant := _taught(points, roles, junctions, teacher):
-                yield plant
+                leaves = len(
+                    set(() if cloud.instances is None else cloud.instances[roles == IS_LEAF])
+                )
+                yield _with_nodes_for(leaves, plant) if leaves > 1 else plant
 
     def _junctions_of(self, scan: io.Scan) -> Float[np.ndarray, "junctions 3"]:
         rows = io.read_table(Path(self.path, self.junctions)).rows
@@ -101,13 +105,24 @@ def _taught(
     if junctions is not None:
         judge = _by_junctions(list(junctions / unit), _JUNCTION_REACH / spacing)
     skeleton = skeleton_of(votes)
-    solution = solve(skeleton, votes, cloud.points[cloud.roles == IS_STEM] / spacing, judge)
+    solution = solve(
+        skeleton, votes, cloud.points[cloud.roles == IS_STEM] / spacing, judge, end_of(cloud)
+    )
     if not solution or (junctions is not None and len(solution.graph.branches) < len(junctions)):
         return None
     axes = _axes_of(solution.graph, points / unit, roles == IS_STEM, skeleton.step)
     trust = [1 if axis.kind <= Kind.BRANCH else _STALK_TRUST for axis in solution.graph.axes]
     graph = solution.graph.moved(np.eye(3) * unit, np.zeros(3))
     return GraphedPlant(points, roles, graph, axes, np.array(trust))
+
+
+def _with_nodes_for(leaves: int, plant: GraphedPlant) -> GraphedPlant:
+    """Some two leaves share a node, so there are fewer nodes. The most crowded are left out."""
+    stem, *others = plant.graph.axes
+    nodes = stem.nodes
+    while len(nodes) >= leaves:
+        nodes = np.delete(nodes, np.diff(nodes).argmin())
+    return replace(plant, graph=PlantGraph((replace(stem, nodes=nodes), *others)))
 
 
 def _by_junctions(left: list[Float[np.ndarray, "3"]], reach: float) -> Judge:

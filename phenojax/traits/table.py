@@ -59,8 +59,8 @@ PLANT_TRAITS = (
     Trait("stem_diameter_arc_deg", "How much of that circle the scan covers."),
     Trait(
         "node_count",
-        "Places on the main stem that bear, or once bore, a leaf, a branch or a fruit. The tip is one. "
-        "On maize and sorghum, they are the leaves' collars.",
+        "Places on the main stem that bear, or once bore, a leaf, a branch or a fruit. The tip is "
+        "one. On maize and sorghum, they are the leaves' collars.",
     ),
     Trait("internode_length_mm", "Mean distance between neighbouring nodes, along the main stem."),
     Trait(
