@@ -9,6 +9,7 @@ from jaxtyping import Bool, Float, Int
 
 from phenojax.core.classes import ClassTable
 from phenojax.geometry.frame import Frame, canonical_axes, centred_columns
+from phenojax.geometry.neighbours import point_spacing
 from phenojax.structure.branches import as_side_axis, learned_judge
 from phenojax.structure.graph import Kind, PlantGraph
 from phenojax.structure.main_path import End, end_of
@@ -20,6 +21,7 @@ from phenojax.structure.votes import cast_votes
 from phenojax.structure.weights import bundled_weights
 
 MIN_POINTS = 20
+_PROBES = 500
 _SAME_LABELS = 0.001  # of the main stem's points
 
 
@@ -31,6 +33,7 @@ class Structure:
     on_main_stem: Bool[np.ndarray, " points"]
     frame: Frame  # the plant's own, in which its stems are about 1 across
     spacing: float  # of the points that the network saw
+    scan_spacing: float  # of the stem's own points, as far as thinning leaves it
     solution: Solution  # in that frame, in spacings. It has what each sample alone says
 
 
@@ -58,6 +61,7 @@ def find_structure(
     if len(votes.place) < MIN_POINTS:
         return None
     places, judge, scale = cloud.points / spacing, learned_judge(weights), spacing / frame.scale
+    scan_spacing = point_spacing(places[is_stem], _PROBES) * scale
 
     def structure_of(solution: Solution | None) -> Structure | None:
         if not solution:
@@ -67,7 +71,7 @@ def find_structure(
         on_main = np.zeros(len(places) + 1, bool)
         on_main[:-1][is_stem] = on_main_stem(graph, places[is_stem], solution.skeleton.step)
         graph = graph.moved(frame.rotation * scale, frame.origin)
-        return Structure(graph, on_main[cloud.cell], frame, scale, solution)
+        return Structure(graph, on_main[cloud.cell], frame, scale, scan_spacing, solution)
 
     found = structure_of(solve(skeleton_of(votes), votes, places[is_stem], judge, end_of(cloud)))
     main_ids = [id_ for id_, names in class_table.items() if names == ("main_stem",)]
@@ -76,10 +80,9 @@ def find_structure(
         return found
     if found and (found.on_main_stem != labelled).sum() <= _SAME_LABELS * labelled.sum():
         return found
-    sums, counts = (
-        np.bincount(cloud.cell[stem], x[stem], len(places)) for x in (labelled, roles == IS_STEM)
-    )
-    share = sums / np.maximum(counts, 1)
+    stem = stem[cloud.cell[stem] >= 0]
+    counts = np.maximum(np.bincount(cloud.cell[stem], minlength=len(places)), 1)
+    share = np.bincount(cloud.cell[stem], labelled[stem], len(places)) / counts
     kinds = as_side_axis(votes.kinds) * (1 - share[votes.seed, None])
     kinds[:, Kind.MAIN_STEM] = share[votes.seed]
     votes = votes._replace(kinds=kinds)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
-from scipy.signal import find_peaks
 from scipy.special import logit
 
 from phenojax.geometry.polylines import profile
@@ -41,7 +40,7 @@ def nodes_of(
 
     share = shares(weight)
     below = np.append([0], np.cumsum(share))
-    valleys = find_peaks(-np.log(share + 1e-9), prominence=-np.log(_VALLEY))[0]
+    valleys = _valleys(share.tolist())
     middles, chances = [], []
     for low, high in zip(below[[0, *valleys]], below[[*valleys, -1]], strict=True):
         count = max(int(high - low + 0.6), int(high - low > _LEAST_CHANCE))
@@ -53,6 +52,20 @@ def nodes_of(
     totals = [1 + shares(weight * (votes.sample == n)).sum() for n in range(samples)]
     unclear = float(np.clip(2 - 3 * peaked, 0, 1).sum())
     return Nodes(np.append(places, length), np.array(totals), unclear)
+
+
+def _valleys(heights: list[float]) -> list[int]:
+    """The lowest place between each two peaks, if it is well below both."""
+    valleys, peak, low = [], 0.0, 0
+    for place, height in enumerate(heights):
+        if heights[low] < _VALLEY * min(peak, height):
+            valleys.append(low)
+            peak, low = height, place
+        elif height > peak:
+            peak, low = height, place
+        elif height < heights[low]:
+            low = place
+    return valleys
 
 
 def _likeliest_row(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
@@ -18,6 +18,8 @@ IS_STEM, IS_LEAF, IS_FRUIT, IS_OTHER = 0, 1, 2, -1  # a point's role
 LEVELS, THINNING, NEIGHBOURS = 4, 4, 12
 MOST_STEM_POINTS = 2800
 _KEPT = (11_000, 7000, 1500)  # of a dense scan's stem, leaves and fruit
+_FINEST = (1 / 800, 1 / 250, 1 / 250)  # their voxels, in shares of the plant's size
+_ALONE, _LEAST_STEM_SHARE = 0.04, 0.03
 _ALL_UP_TO = 1200  # stem points; of more, each sampled point stands for up to three
 _STOUT, _FEWEST = 1.3, 350
 _NEAR, _FAR = 0.25, 0.21  # organ points near the stem and elsewhere, for each stem point
@@ -65,19 +67,34 @@ def roles_of(classes: Int[np.ndarray, " points"], table: ClassTable) -> Int[np.n
 def thin(points: Float[np.ndarray, "points 3"], roles: Int[np.ndarray, " points"]) -> Thinned:
     """Distinct points in an order of their own. `points` are centred, and about 1 across."""
     parts, cell, count = [], np.full(len(points), -1), 0
-    for role, most in enumerate(_KEPT):
-        rows = np.flatnonzero(roles == role)
-        own = points.take(rows, axis=0)
-        size = voxel_size_for(own, most) if len(own) > 1.3 * most else 1e-5
-        if len(own):
-            kept, voxel = voxel_means(own, size)
-            source = np.zeros(len(kept), int)
-            source[voxel] = rows
-            cell[rows] = voxel + count
-            count += len(kept)
-            parts.append((kept, np.full(len(kept), role), source))
-    kept, kept_roles, source = map(np.concatenate, zip(*parts, strict=True))
-    return Thinned(kept, kept_roles, source, cell)
+    for role, (most, finest) in enumerate(zip(_KEPT, _FINEST, strict=True)):
+        if not len(rows := np.flatnonzero(roles == role)):
+            continue
+        kept, voxel = voxel_means(points.take(rows, axis=0), finest)
+        if len(kept) > 1.3 * most:
+            kept, coarser = voxel_means(kept, voxel_size_for(kept, most))
+            voxel = coarser[voxel]
+        source = np.zeros(len(kept), int)
+        source[voxel], cell[rows] = rows, voxel + count
+        count += len(kept)
+        parts.append((kept, np.full(len(kept), role), source, np.bincount(voxel)))
+    places, kept_roles, source, mass = map(np.concatenate, zip(*parts, strict=True))
+    sound = ~_stem_outliers(places, kept_roles == IS_STEM, mass)
+    renumbered = np.append(np.where(sound, np.cumsum(sound) - 1, -1), -1)
+    return Thinned(places[sound], kept_roles[sound], source[sound], renumbered[cell])
+
+
+def _stem_outliers(
+    places: Float[np.ndarray, "kept 3"], is_stem: np.ndarray, mass: Int[np.ndarray, " kept"]
+) -> Bool[np.ndarray, " kept"]:
+    """Stem points that lie alone in the air, or scattered among far more points of an organ."""
+    block = voxel_means(places, _ALONE)[1]
+    stem, organ = (np.bincount(block, mass * each)[block] for each in (is_stem, ~is_stem))
+    outliers = is_stem & (stem < _LEAST_STEM_SHARE * organ)
+    few = np.flatnonzero(is_stem & (np.bincount(block, is_stem)[block] < 3))
+    if 0 < len(few) < is_stem.sum() / 4:  # with more, the whole scan is sparse
+        outliers[few] |= nearest(places[is_stem], places[few], 3)[0][:, -1] > _ALONE
+    return outliers
 
 
 def stem_points_for(available: int) -> int:
@@ -102,8 +119,7 @@ def draw(cloud: Thinned, count: int, start: int) -> Sample:
         owner = nearest(places, cloud.points[stem], 1)[1][:, 0]
         owner[picks] = np.arange(count)
         places = group_means(cloud.points[stem], owner)
-    spacing = float(np.median(nearest(places, places[:256], 3)[0][:, 1:]))
-    spacing = max(spacing, 1e-4)
+    spacing = max(float(np.median(nearest(places, places[:256], 3)[0][:, 1:])), 1e-4)
     groups = [(seeds, places)]
     if len(organs):
         is_near = (

@@ -24,6 +24,7 @@ from phenojax.structure.weights import Weights
 
 SAMPLES = 3
 _START_STRIDE = 7919
+_VECTORS = 5  # the first fields of `Outputs`, which turn with the sample
 
 
 class Votes(NamedTuple):
@@ -54,38 +55,47 @@ def cast_votes(cloud: Thinned, weights: Weights, samples: int = SAMPLES) -> tupl
     """Those of the points that lie on an axis, and the spacing."""
     count, layers = stem_points_for(int((cloud.roles == IS_STEM).sum())), NumpyLayers(weights)
 
-    def run(count: int, number: int, rotation: np.ndarray) -> tuple[Sample, Outputs]:
-        sample = draw(cloud, count, number * _START_STRIDE)
-        return sample, forward(
-            layers, sample.inputs._replace(points=sample.inputs.points @ rotation)
+    def said_of(sample: Sample, rotation: Float[np.ndarray, "3 3"]) -> Outputs:
+        said = forward(layers, sample.inputs._replace(points=sample.inputs.points @ rotation))
+        return Outputs(
+            *(x[0] @ rotation.T for x in said[:_VECTORS]), *(x[0] for x in said[_VECTORS:])
         )
 
-    first = run(count, 0, np.eye(3, dtype=np.float32))
-    fewer = fewer_if_stout(count, first[1].offset[first[0].inputs.roles[..., IS_STEM] > 0])
+    sample = draw(cloud, count, 0)
+    first = said_of(sample, np.eye(3, dtype=np.float32))
+    fewer = fewer_if_stout(count, first.offset[sample.inputs.roles[0, :, IS_STEM] > 0])
     # A small sample costs less and says less, so there are more of them.
-    samples = min(samples * MOST_STEM_POINTS // fewer, 3 * samples)
-    parts, unit_length = [], 0.0
-    for number, rotation in enumerate(even_rotations(samples)):
-        reused = number == 0 and fewer == count
-        (inputs, centre, spacing, seeds), said = first if reused else run(fewer, number, rotation)
-        unit_length = unit_length or spacing
-        scale = spacing / unit_length
-        offset, direction, ahead, start, tip = (each[0] @ rotation.T for each in said[:5])
-        kinds = softmax(said.kind_logits[0], axis=1)
-        on_axis = 1 - kinds[:, NO_AXIS]
-        votes = Votes(
-            (inputs.points[0] + offset) * scale + centre / unit_length,
-            unit(direction),
-            ahead * scale,
-            lengthened(start) * scale,
-            lengthened(tip) * scale,
-            np.exp(said.log_radius[0]) * scale,
-            np.exp(said.log_nodes[0]) / scale,
-            kinds[:, :NO_AXIS] / np.maximum(on_axis, 1e-6)[:, None],
-            expit(said.below_apex_logit[0]),
-            on_axis / (1 + 4 * np.exp(2 * said.log_error[0])),
-            np.full(len(seeds), number),
-            seeds,
-        )
-        parts.append(votes.select(on_axis > 0.5))
-    return Votes(*map(np.concatenate, zip(*parts, strict=True))), unit_length
+    samples = min(samples * MOST_STEM_POINTS // fewer, 2 * samples)
+    rotations, parts, spacing = even_rotations(2 * samples), [], 0.0
+    for number in range(samples):
+        # Each sample is seen from opposite sides, once as a mirror image.
+        turns = rotations[2 * number], rotations[(2 * number + samples) % len(rotations) | 1]
+        if number == 0 and fewer == count:
+            said = first, said_of(sample, turns[1])
+        else:
+            sample = draw(cloud, fewer, number * _START_STRIDE)
+            said = said_of(sample, turns[0]), said_of(sample, turns[1])
+        spacing = spacing or sample.spacing
+        parts.append(_votes_of(sample, said, spacing, number))
+    return Votes(*map(np.concatenate, zip(*parts, strict=True))), spacing
+
+
+def _votes_of(sample: Sample, turns: tuple[Outputs, ...], spacing: float, number: int) -> Votes:
+    said, scale = Outputs(*map(np.array, zip(*turns, strict=True))), sample.spacing / spacing
+    kinds = softmax(said.kind_logits, axis=2).mean(0)
+    on_axis = 1 - kinds[:, NO_AXIS]
+    votes = Votes(
+        (sample.inputs.points[0] + said.offset.mean(0)) * scale + sample.centre / spacing,
+        unit(said.direction.mean(0)),
+        said.ahead.mean(0) * scale,
+        lengthened(said.start.mean(0)) * scale,
+        lengthened(said.tip.mean(0)) * scale,
+        np.exp(said.log_radius.mean(0)) * scale,
+        np.exp(said.log_nodes).mean(0) / scale,
+        kinds[:, :NO_AXIS] / np.maximum(on_axis, 1e-6)[:, None],
+        expit(said.below_apex_logit).mean(0),
+        on_axis / (1 + 4 * np.exp(2 * said.log_error.mean(0))),
+        np.full(len(on_axis), number),
+        sample.seeds,
+    )
+    return votes.select(on_axis > 0.5)

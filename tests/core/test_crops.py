@@ -11,7 +11,7 @@ def test_crops_name_only_classes_and_columns_that_exist():
 
 
 def test_every_crop_can_be_simulated():
-    assert STAGES.keys() == CROPS.keys()
+    assert STAGES.keys() >= CROPS.keys()
 
 
 def test_an_unknown_crop_gets_the_ids_of_all():

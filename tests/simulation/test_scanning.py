@@ -29,7 +29,7 @@ def rod(radius):
 
 def scanned(surface, count=5000, **settings):
     rng = np.random.default_rng(0)
-    return scan(rng, surface, surface.part + 1, Scanner(**settings), count, size_mm=100.0)
+    return scan(rng, surface, surface.part + 1, Scanner(**settings), count, size_mm=100.0)[0]
 
 
 def test_only_what_is_in_view_is_recorded():

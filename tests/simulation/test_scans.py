@@ -24,6 +24,14 @@ ORGANS = {  # that a stage must show, and that it may
     ("cotton", "flower"): ({"leaf", "flower"}, {"bud"}),
     ("cotton", "boll"): ({"leaf", "boll"}, {"bud", "flower"}),
     ("cotton", "defoliated"): ({"boll"}, set()),
+    ("field_cotton", "defoliated"): ({"boll"}, set()),
+    ("soybean_stem", "mature"): (set(), set()),
+    ("tomato", "seedling"): ({"leaf"}, set()),
+    ("tobacco", "seedling"): ({"leaf"}, set()),
+} | {
+    (grass, stage): ({"leaf"}, set())
+    for grass in ("maize", "sorghum")
+    for stage in ("seedling", "vegetative")
 }
 
 
@@ -34,8 +42,10 @@ def test_each_stage_shows_its_organs(crop, stage):
         scan = simulate_plant(crop, seed, stage=stage, points=7001, scanner=scanner)
         assert scan.cloud.points.shape == (7001, 3) and np.isfinite(scan.cloud.points).all()
         shown = {CLASS_NAMES[id_] for id_ in np.unique(scan.cloud.classes)} - {"background"}
-        assert needed | STEMS <= shown <= needed | STEMS | allowed
+        stems = {"main_stem"} if crop in ("maize", "sorghum", "soybean_stem") else STEMS
+        assert needed | stems <= shown <= needed | STEMS | allowed
         period = min(STAGES[crop].index(stage) + 1, 4) if crop == "cotton" else None
+        period = 4 if crop == "field_cotton" else period
         assert scan.period == scan.plant_truth["growth_period"] == period
         assert (scan.stage, scan.scanner) == (stage, scanner)
 
@@ -109,7 +119,7 @@ def test_a_season_follows_one_plant_and_sheds_as_asked(percent):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"crop": "maize"}, "soybean, cotton"),
+        ({"crop": "rice"}, "soybean, cotton"),
         ({"stage": "mature"}, "defoliated"),
         ({"seed": -1}, "seed"),
         ({"seed": 1.5}, "seed"),

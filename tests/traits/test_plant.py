@@ -105,7 +105,10 @@ def test_a_merged_or_ungrouped_class_has_no_count(scan):
     classes = np.minimum(scan.cloud.classes, 1)
     result = measure(scan, classes=classes, instances=np.zeros_like(classes), table=table)
     counts = {name for name in result.plant if name.endswith("_count")}
-    assert counts - {"node_count", "branch_count"} == {"boll_count", "fruiting_form_count"}
+    assert counts - {"node_count", "branch_count", "primary_branch_count"} == {
+        "boll_count",
+        "fruiting_form_count",
+    }
     assert {"uncounted_classes", "ungrouped_points"} <= set(result.flags)
 
 

@@ -170,7 +170,7 @@ def test_doubt_is_flagged_by_name(monkeypatch):
     limits = {"leaf_count": {"points_per_leaf": 300}, "pod_count": {"leaf_count": 1}}
     monkeypatch.setattr(doubts, "_limits", lambda: limits)
     sparse, dense = (measured(toy_plant(0, points)).flags for points in (2000, 4000))
-    assert [flag for flag in sparse + dense if "uncertain" in flag] == ["uncertain_leaf_count"]
+    assert [flag for flag in sparse + dense if "uncertain_leaf" in flag] == ["uncertain_leaf_count"]
     assert doubts.doubt_flags(["seed_count"], {"leaf_count": 2}) == ["uncertain_seed_count"]
 
 

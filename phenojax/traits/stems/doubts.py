@@ -28,8 +28,8 @@ def doubts_of(structure: Structure, fit: Diameter | None, plant_points: int) -> 
     graph, (_, skeleton, main, sides) = structure.graph, structure.solution
     nodes, length = len(main.axis.nodes), main.axis.length
     # How many times closer the points must lie. Their number goes as the square of that.
-    for_nodes = _SHORTEST_INTERNODE * nodes / length
-    for_branches = structure.spacing * structure.frame.scale / _BRANCH_SPACING
+    for_nodes = _SHORTEST_INTERNODE * structure.scan_spacing * nodes / graph.main_stem.length
+    for_branches = structure.scan_spacing * structure.frame.scale / _BRANCH_SPACING
     closer = max(for_nodes, for_branches)
     are_unclear = main.nodes.unclear > max(1, _MOST_UNCLEAR * nodes)
     shows_nodes, shows_branches = (
