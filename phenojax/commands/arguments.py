@@ -4,7 +4,6 @@ import argparse
 from collections.abc import Sequence
 
 from phenojax import __version__
-from phenojax.core.crops import CROPS
 from phenojax.grouping.choices import GROUPINGS
 
 _OVERRIDE = "--config."
@@ -131,13 +130,13 @@ def _add_frame(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_simulation(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--crop", required=True, choices=tuple(CROPS))
+    parser.add_argument("--crop", required=True, metavar="NAME", help="such as soybean or cotton")
     parser.add_argument("--count", type=int, default=10, help="plants (default: 10)")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
     parser.add_argument("--out", required=True, metavar="DIR")
     parser.add_argument("--stage", metavar="NAME", help="default: drawn for each plant")
     parser.add_argument("--points", type=int, help="in each scan")
-    parser.add_argument("--scanner", metavar="NAME", help="photogrammetry, nerf, lidar or ideal")
+    parser.add_argument("--scanner", metavar="NAME", help="such as photogrammetry, lidar or ideal")
     parser.add_argument("--pot", action="store_true", help="add a pot and its surroundings")
     parser.add_argument("--pose", metavar="NAME", help="default: upright")
     parser.add_argument("--scale", dest="mm_per_unit", type=float, metavar="MM_PER_UNIT")

@@ -35,7 +35,7 @@ _log = logging.getLogger(__name__)
 
 def train_structure(config: ConfigDict, workdir: Path) -> Weights:
     """Writes `workdir/export`. The network of `init` also labels the real plants."""
-    began, sources = time.monotonic(), [*map(_source_of, config.data.more)]
+    began, sources = time.monotonic(), [*map(graph_source_of, config.data.more)]
     if jax.process_count() > 1:
         raise InputError("--coordinator: the structure network trains on one host")
     init = _earlier(config.init, workdir / "init") if config.init else None
@@ -62,7 +62,7 @@ def train_structure(config: ConfigDict, workdir: Path) -> Weights:
     return weights
 
 
-def _source_of(entry: dict[str, Any]) -> RealGraphs | SimulatedGraphs:
+def graph_source_of(entry: dict[str, Any]) -> RealGraphs | SimulatedGraphs:
     try:
         return RealGraphs(**entry) if "path" in entry else SimulatedGraphs(**entry)
     except TypeError as error:

@@ -16,7 +16,8 @@ from phenojax.commands.main import main
 from phenojax.datasets.sources import source_of
 from phenojax.inference.card import BUNDLED, NESTED
 from phenojax.simulation import STAGES
-from phenojax.training.config import CONFIGS, flattened, load_config, with_overrides
+from phenojax.training.config import CONFIGS, STRUCTURE, flattened, load_config, with_overrides
+from phenojax.training.structure import graph_source_of
 from phenojax.training.workdir import Workdir
 from toy_plants import TINY, toy_plant
 
@@ -109,8 +110,12 @@ def test_every_config_names_only_what_exists(name):
         assert config[key] in ("", *BUNDLED, *PACKAGED), key
     assert dict(config.paper_settings).keys() <= flattened(config).keys()
     simulated = [config.data.simulated.to_dict(), *config.data.more]
-    for source in (source_of(dict(each), config.data.dataset) for each in simulated):
-        if source.simulated and source.stages:
+    if config.data.dataset == STRUCTURE:
+        sources = map(graph_source_of, config.data.more)
+    else:
+        sources = (source_of(dict(each), config.data.dataset) for each in simulated)
+    for source in sources:
+        if getattr(source, "stages", ()):
             assert set(source.stages) <= set(STAGES[source.crop])
 
 

@@ -1,0 +1,136 @@
+"""The graph that is found, against the simulator's and on real plants."""
+
+import csv
+from functools import cache
+
+import numpy as np
+import pytest
+
+import phenojax
+from phenojax.core.classes import MAIN_STEM, STANDARD_CLASSES, STEM
+from phenojax.geometry.neighbours import components, nearest
+from phenojax.simulation import simulate_plant
+from phenojax.structure.find import find_structure
+from phenojax.structure.graph import Kind
+from phenojax.traits.stems import measure_stems
+
+
+@cache
+def scan_of(crop, stage, points=60_000):
+    return simulate_plant(crop, 11, stage=stage, points=points)
+
+
+def without_main_stem(scan):
+    return np.where(scan.cloud.classes == MAIN_STEM, STEM, scan.cloud.classes)
+
+
+def found_in(scan, classes):
+    return find_structure(scan.cloud.points, classes, scan.cloud.instances, STANDARD_CLASSES)
+
+
+@pytest.mark.parametrize(
+    ("crop", "stage"),
+    [("cotton", "boll"), ("soybean", "mature"), ("field_cotton", None), ("maize", "vegetative")],
+)
+def test_it_is_the_simulators_graph(crop, stage):
+    scan = scan_of(crop, stage)
+    graph, true = found_in(scan, without_main_stem(scan)).graph, scan.graph
+    assert graph.main_stem.length == pytest.approx(true.main_stem.length, rel=0.03)
+    assert np.linalg.norm(graph.main_stem.line[0]) < 4
+    assert abs(len(graph.main_stem.nodes) - len(true.main_stem.nodes)) <= 2
+    assert abs(len(graph.primary_branches) - len(true.primary_branches)) <= 1
+    for index, axis in enumerate(graph.axes[1:], start=1):
+        assert axis.parent < index
+        assert graph.axes[axis.parent].at(axis.junction) == pytest.approx(axis.line[0], abs=1e-6)
+
+
+def test_leaves_hang_on_petioles_where_they_truly_do():
+    scan = scan_of("cotton", "bud")
+    graph, true = found_in(scan, without_main_stem(scan)).graph, scan.graph
+    leaves = [organ["instance"] for organ in scan.organ_truth if organ["organ"] == "leaf"]
+    places = [
+        [each.axes[at.axis].at(at.along) for at in map(each.attachments.get, leaves)]
+        for each in (graph, true)
+    ]
+    assert np.median(np.linalg.norm(np.subtract(*places), axis=1)) < 8
+    kinds = [graph.axes[graph.attachments[leaf].axis].kind for leaf in leaves]
+    assert kinds.count(Kind.PETIOLE) > 0.75 * len(leaves)
+
+
+def test_its_own_main_stem_gives_the_same_graph_again():
+    scan = scan_of("cotton", "boll")
+    first = found_in(scan, without_main_stem(scan))
+    again = found_in(scan, np.where(first.on_main_stem, MAIN_STEM, without_main_stem(scan)))
+    assert np.array_equal(again.graph.main_stem.line, first.graph.main_stem.line)
+    assert len(again.graph.branches) == len(first.graph.branches)
+
+
+def test_a_persons_labels_bind_the_main_stem():
+    scan = scan_of("soybean", "mature")
+    true, points = scan.graph.main_stem, scan.cloud.points
+    end = true.at(0.7 * true.length)[2]
+    patchy = (scan.cloud.classes == MAIN_STEM) & (points[:, 2] < end)
+    patchy &= np.abs(points[:, 2] - end / 2) > 25
+    found = found_in(scan, np.where(patchy, MAIN_STEM, without_main_stem(scan)))
+    assert found.graph.main_stem.length == pytest.approx(0.7 * true.length, rel=0.02)
+
+
+def test_nodes_that_the_spacing_cannot_show_are_empty_and_the_flag_says_what_it_takes():
+    scan = scan_of("soybean", "pod_fill", points=1500)
+    arguments = scan.cloud.points, without_main_stem(scan), scan.cloud.instances, STANDARD_CLASSES
+    stems = measure_stems(*arguments, scaled=True)
+    assert (stems.node_count, stems.internode_lengths) == (None, None)
+    (needs,) = (flag for flag in stems.flags if flag.startswith("needs_"))
+    assert int(needs.split("_")[1]) > 1500 and "sparse_stem" in stems.flags
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("crop", "model"), [("cotton", "cotton"), ("tomato", "seedling")])
+def test_analyze_stores_the_graph_and_writes_one_main_stem(crop, model, tmp_path):
+    scans = phenojax.simulate(crop, 1, 4, tmp_path / "scans", points=30_000, pose="random")
+    results = phenojax.analyze(scans, model, tmp_path / "out", workers=1)
+    (row,), (graph,) = results.plants, results.graphs
+    assert row["main_stem_length_mm"] == pytest.approx(graph.main_stem.length)
+    assert row["node_count"] == len(graph.main_stem.nodes)
+    assert row["primary_branch_count"] == len(graph.primary_branches)
+    organs = {organ["instance"] for organ in results.organs if organ["organ"] != "branch"}
+    assert set(graph.attachments) == organs
+
+    cloud = phenojax.read(results.folder / row["cloud"])
+    stem = cloud.points[cloud.classes == MAIN_STEM]
+    assert nearest(graph.main_stem.line, stem, 1)[0].max() < 4 * graph.main_stem.radii.max()
+    neighbours = nearest(stem, stem, 30)[1]
+    assert not components(len(stem), np.arange(len(stem)).repeat(30), neighbours.ravel()).any()
+
+    (measured,) = phenojax.measure(results.folder / "clouds", tmp_path / "again", workers=1).plants
+    for column in ("main_stem_length_mm", "node_count", "branch_count"):
+        assert measured[column] == pytest.approx(row[column], rel=1e-3)
+
+    (file,) = (results.folder / "records" / "arrays").glob("*.graph.npz")
+    file.unlink()
+    (restored,) = phenojax.analyze(scans, model, tmp_path / "out", workers=1).graphs
+    assert restored.main_stem.line == pytest.approx(graph.main_stem.line)
+
+
+def analyzed(shared, tmp_path, folder, model, files):
+    with (shared / "data" / folder / "samples.csv").open() as stream:
+        cells = next(row for row in csv.DictReader(stream) if row["file"] == files[0])
+    scans = [shared / "data" / folder / file for file in files]
+    frame = {key: cells[key] for key in ("unit", "up") if key in cells}
+    return phenojax.analyze(scans, model, tmp_path, workers=1, **frame).plants
+
+
+@pytest.mark.slow
+def test_real_bare_stems_are_whole(shared, tmp_path):
+    lengths = {"04_A278_W.ply": 569, "07_B117_M.ply": 602, "027B_E.ply": 430}
+    rows = analyzed(shared, tmp_path, "soybean-stems", "soybean", list(lengths))
+    found = [row["main_stem_length_mm"] for row in rows]
+    assert found == pytest.approx(list(lengths.values()), rel=0.1)
+
+
+@pytest.mark.slow
+def test_a_real_cotton_at_harvest(shared, tmp_path):
+    (row,) = analyzed(shared, tmp_path, "cotton-harvest", "cotton", ["harvest_1b.ply"])
+    assert 13 <= row["primary_branch_count"] <= 15 and 35 <= row["boll_count"] <= 39
+    assert (row["leaf_count"], row["bud_count"]) == (0, 0)
+    assert row["main_stem_length_mm"] > 0.97 * row["plant_height_mm"]
