@@ -28,6 +28,7 @@ def get_config() -> ConfigDict:
         small | {"crop": "cotton", "points": _THIN, "weight": 0.5},
         small | {"crop": "soybean_stem", "points": (2000, 9000), "weight": 0.9},
         small | {"crop": "tomato", "points": _THIN, "weight": 1.1},
+        small | {"crop": "herb", "points": (5000, 40_000), "weight": 0.5},
         small | {"crop": "tobacco", "points": _THIN, "weight": 0.5},
         small
         | {

@@ -12,7 +12,7 @@ from phenojax.geometry.farthest import farthest_order
 from phenojax.geometry.neighbours import nearest
 from phenojax.simulation import simulate_plant
 from phenojax.simulation.draws import SmoothField, log_uniform
-from phenojax.structure.graph import Kind, PlantGraph
+from phenojax.structure.graph import Axis, Kind, PlantGraph
 from phenojax.structure.sampling import IS_LEAF, IS_OTHER, IS_STEM, roles_of
 from phenojax.structure.segments import Feet
 
@@ -20,6 +20,7 @@ UNKNOWN = -2  # in place of an axis: a stem point that a model's graph does not 
 _ENDLESS = 10**7
 _FEWEST_STEM_POINTS = 60
 _THIN = 9000
+_DROOPING_SHARE = 0.1
 _MISLABELLED_SHARE = 0.7
 
 
@@ -87,7 +88,36 @@ class SimulatedGraphs:
         roles[(roles == IS_OTHER) & (rng.random() < 0.5)] = IS_STEM
         if (roles == IS_STEM).sum() < _FEWEST_STEM_POINTS:
             return self[index + 1]
-        return GraphedPlant(cloud.points, roles, scan.graph, scan.point_axes[rows])
+        plant = GraphedPlant(cloud.points, roles, scan.graph, scan.point_axes[rows])
+        return _drooping(plant, rng) if rng.random() < _DROOPING_SHARE else plant
+
+
+def _drooping(plant: GraphedPlant, rng: np.random.Generator) -> GraphedPlant:
+    """The simulator keeps all above the soil. Over a pot's rim, parts hang lower than the base."""
+    stem = plant.graph.main_stem
+    start = rng.uniform(0.04, 0.15) * stem.length + 2 * stem.radii.max()
+    line = stem.at(np.linspace(0, stem.length, 30))
+
+    def sag(places: Float[np.ndarray, "places 3"]) -> Float[np.ndarray, " places"]:
+        beyond = np.maximum(nearest(line, places, 1)[0][:, 0] - start, 0)
+        return beyond * np.clip(1.5 - 1.5 * places[:, 2] / stem.length, 0, 1)
+
+    tips = np.array([axis.line[-1] for axis in plant.graph.axes])
+    slope = min(rng.uniform(0.9, 1.5) * (tips[:, 2] / (sag(tips) + 1e-9)).min(), 5)
+
+    def lowered(places: Float[np.ndarray, "places 3"]) -> Float[np.ndarray, "places 3"]:
+        return places - np.outer(sag(places), [0, 0, slope])
+
+    axes, along_of = [stem], [(stem.along, stem.along)]
+    for axis in plant.graph.axes[1:]:
+        before = np.union1d(
+            axis.along, np.linspace(0, axis.length, 2 + int(axis.length / start * 2))
+        )
+        bent = Axis(axis.kind, lowered(axis.at(before)), axis.radius_at(before), parent=axis.parent)
+        along_of.append((before, bent.along))
+        junction = float(np.interp(axis.junction, *along_of[axis.parent]))
+        axes.append(replace(bent, nodes=np.interp(axis.nodes, *along_of[-1]), junction=junction))
+    return replace(plant, points=lowered(plant.points), graph=PlantGraph(tuple(axes)))
 
 
 def _mislabelled(plant: GraphedPlant, rng: np.random.Generator) -> Int[np.ndarray, " points"]:
@@ -100,6 +130,7 @@ def _mislabelled(plant: GraphedPlant, rng: np.random.Generator) -> Int[np.ndarra
         known = slice(None, None, 1 + len(points) // 12_000)
         roles[moved] = roles[known][nearest(points[known], points[moved] + away, 1)[1][:, 0]]
     if (plant.roles == IS_LEAF).any():
+        roles[rng.random(len(roles)) < rng.uniform(-0.1, 0.02)] = IS_STEM
         patches = SmoothField(rng, size / 8)(points.T)
         is_petiole = [axis.kind == Kind.PETIOLE for axis in plant.graph.axes] + [False, False]
         roles[(patches > rng.uniform(0.8, 3)) & np.array(is_petiole)[plant.point_axes]] = IS_LEAF

@@ -23,7 +23,7 @@ from phenojax.simulation.plant import GrownPlant, Row
 from phenojax.simulation.props import add_pot
 from phenojax.simulation.scanners import check_scanner, draw_scanner
 from phenojax.simulation.scanning import scan
-from phenojax.simulation.seedlings import TOBACCO, TOMATO, grow_seedling
+from phenojax.simulation.seedlings import HERB, TOBACCO, TOMATO, grow_seedling
 from phenojax.simulation.truth import organ_truth, plant_truth, series_truth
 from phenojax.structure.graph import PlantGraph
 
@@ -59,6 +59,7 @@ _SPECIES = {
     "sorghum": _Species(partial(grow_grass, SORGHUM), _YOUNG, _INDOORS),
     "tomato": _Species(partial(grow_seedling, TOMATO), {"seedling": 1}, {"laser": 1}),
     "tobacco": _Species(partial(grow_seedling, TOBACCO), {"seedling": 1}, {"laser": 1}),
+    "herb": _Species(partial(grow_seedling, HERB), {"vegetative": 1}, _INDOORS),
 }
 STAGES = {crop: tuple(species.stage_shares) for crop, species in _SPECIES.items()}
 

@@ -1,4 +1,4 @@
-"""Tomato and tobacco seedlings: a long hypocotyl, two cotyledons, and a few crowded leaves."""
+"""Young broad-leaved plants: a long hypocotyl, two cotyledons, and leaves on an unbranched stem."""
 
 from __future__ import annotations
 
@@ -25,10 +25,16 @@ class Seedling:
     leaf_aspect: Range
     most_leaves: int
     leaflet_pairs: int  # beside the end leaflet, at most
+    internode_mm: Range = (2, 14)
+    swelling: Range = (0.02, 0.2)
 
 
 TOMATO = Seedling((14, 70), (0.6, 1.5), (20, 38), (0.22, 0.42), (13, 32), (0.45, 0.75), 5, 2)
 TOBACCO = Seedling((6, 25), (0.3, 0.9), (4, 9), (0.6, 0.9), (10, 28), (0.7, 1.05), 7, 0)
+# No one species: lanky, and smooth, so that only its leaves show its nodes.
+HERB = Seedling(
+    (25, 110), (1.5, 7), (30, 80), (0.4, 1), (40, 110), (0.4, 1), 13, 1, (18, 90), (1e-3, 0.02)
+)
 
 
 def grow_seedling(species: Seedling, rng: np.random.Generator, stage: str) -> GrownPlant:
@@ -40,7 +46,7 @@ def grow_seedling(species: Seedling, rng: np.random.Generator, stage: str) -> Gr
         grown[1] = grown[0] * rng.uniform(0.8, 1)
     vigour = min(0.45 + 0.25 * age + rng.uniform(0, 0.3), 1)
     radius_mm = rng.uniform(*species.radius_mm) * vigour**0.7
-    internodes = log_uniform(rng, 2, 14) * grown**1.5 * scatter(rng, 0.35, leaves)
+    internodes = log_uniform(rng, *species.internode_mm) * grown**1.5 * scatter(rng, 0.35, leaves)
     internodes[1:2] *= rng.uniform(0.2, 1)
     internodes = np.append(
         log_uniform(rng, *species.hypocotyl_mm), np.maximum(internodes, radius_mm)
@@ -51,11 +57,11 @@ def grow_seedling(species: Seedling, rng: np.random.Generator, stage: str) -> Gr
         unit(UP + lean)[None],
         internodes[None],
         np.array([radius_mm]),
-        radius_mm * rng.uniform(0.6, 1),
+        radius_mm * rng.uniform(0.6, 1) * min(1, 4 / (leaves + 1)) ** 0.7,
         bends=rng.normal(0, 0.1, (1, leaves + 1, 3)),
-        swelling=rng.uniform(0.02, 0.2),
+        swelling=rng.uniform(*species.swelling),
     )
-    plant = GrownPlant(rng, stem, 0.6)
+    plant = GrownPlant(rng, stem, species.leaf_mm[1] / 50)
 
     node = np.concatenate([[0, 0], rank + 1])
     count, nodes, grown = len(node), Nodes.of(stem)[node], np.concatenate([[1, 1], grown])
@@ -75,7 +81,7 @@ def grow_seedling(species: Seedling, rng: np.random.Generator, stage: str) -> Gr
         nodes.xyz,
         tilted(nodes.direction, bearing(azimuth), opening * scatter(rng, 0.15, count)),
         petiole_mm,
-        radius_mm * rng.uniform(0.4, 0.7) * (0.6 + 0.4 * grown),
+        min(radius_mm, 2.5) * rng.uniform(0.4, 0.7) * (0.6 + 0.4 * grown),
         sag=rng.uniform(0, 0.8),
     )
     petioles = plant.add_axes(petioles, nodes.radius_mm)

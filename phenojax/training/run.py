@@ -111,7 +111,8 @@ def train(
     keep_freed_memory()
     if coordinator:
         join_hosts(coordinator, processes, process_id)
-    workdir = Path(workdir or Path("runs", config_name(config, overrides or {})))
+    name = config_name(config, overrides or {})
+    workdir = Path(workdir or Path("runs", name))
     with all_hosts_finish("reading the config and the data"):
         loaded = config if isinstance(config, ConfigDict) else load_config(config)
         checked = with_overrides(loaded, overrides or {})

@@ -50,9 +50,10 @@ def train_structure(config: ConfigDict, workdir: Path) -> Weights:
     judged = config.train.steps / _STEPS_PER_JUDGED_PLANT / sum(each.weight for each in sources)
     rng, cases = np.random.default_rng(config.seed), []
     for source, own in zip(sources, plants, strict=True):
-        if isinstance(source, SimulatedGraphs) or source.junctions:
-            for index in rng.integers(len(own), size=1 + int(judged * source.weight)).tolist():
-                cases += cases_of(own[index].varied(rng), weights)
+        share = source.weight * (2 if isinstance(source, RealGraphs) else 1)
+        for index in rng.integers(len(own), size=1 + int(judged * share)).tolist():
+            if (plant := own[index]).graph.branches or index % 5 == 0:  # those have few cases
+                cases += cases_of(plant.varied(rng), weights)
     weights = {**weights, **fit_judge(cases, config.seed)}
 
     data = [asdict(source) for source in sources]

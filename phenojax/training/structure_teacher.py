@@ -23,7 +23,7 @@ from phenojax.structure.sampling import IS_LEAF, IS_STEM, roles_of, thin
 from phenojax.structure.segments import Segments
 from phenojax.structure.skeleton import skeleton_of
 from phenojax.structure.solve import solve
-from phenojax.structure.votes import SAMPLES, cast_votes
+from phenojax.structure.votes import cast_votes
 from phenojax.structure.weights import Weights
 
 _JUNCTION_REACH = 0.05  # of the plant's size
@@ -100,7 +100,7 @@ def _taught(
 ) -> GraphedPlant | None:
     size = np.ptp(points, axis=0).max()
     cloud = thin(points / size, roles)
-    votes, spacing = cast_votes(cloud, teacher, 2 * SAMPLES)
+    votes, spacing = cast_votes(cloud, teacher)
     judge, unit = learned_judge(teacher), size * spacing
     if junctions is not None:
         judge = _by_junctions(list(junctions / unit), _JUNCTION_REACH / spacing)

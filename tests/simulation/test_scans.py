@@ -26,6 +26,7 @@ ORGANS = {  # that a stage must show, and that it may
     ("cotton", "defoliated"): ({"boll"}, set()),
     ("field_cotton", "defoliated"): ({"boll"}, set()),
     ("soybean_stem", "mature"): (set(), set()),
+    ("herb", "vegetative"): ({"leaf"}, set()),
     ("tomato", "seedling"): ({"leaf"}, set()),
     ("tobacco", "seedling"): ({"leaf"}, set()),
 } | {
