@@ -106,22 +106,6 @@ def fit_line(
     return centre, direction if direction @ (points[-1] - points[0]) >= 0 else -direction
 
 
-def turns(
-    line: Float[np.ndarray, "vertices 3"], span: int, skip: int = 0
-) -> Float[np.ndarray, " vertices"]:
-    """Radians between the chords before and after each vertex; zero where one is missing.
-
-    Each chord reaches `span` vertices away and leaves out the nearest `skip`.
-    """
-    index = np.arange(len(line))
-    far_before, before, after, far_after = (
-        line.take(index + shift, axis=0, mode="clip") for shift in (-span, -skip, skip, span)
-    )
-    arriving, leaving = before - far_before, far_after - after
-    sine = np.linalg.norm(np.cross(arriving, leaving), axis=1)
-    return np.arctan2(sine, np.einsum("ij,ij->i", arriving, leaving) + 0.0)
-
-
 @dataclass(frozen=True)
 class Spine:
     """Coordinates along and across a smooth curve, in which a bent organ is straight.

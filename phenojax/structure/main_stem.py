@@ -22,6 +22,7 @@ from phenojax.structure.nodes import Nodes, nodes_of
 from phenojax.structure.paths import Paths
 from phenojax.structure.skeleton import Skeleton
 from phenojax.structure.votes import Votes
+from phenojax.structure.wall import centred_in_wall
 
 _OVERRUN = 6  # in steps: how far beyond its path an end is looked for
 _APEX_REACH = 4.0  # in spacings: votes for the apex count less from further away
@@ -69,7 +70,8 @@ def trace_main_stem(
     if length < 2 * step:
         return None
     stations = np.linspace(base, base + length, int(length / step) + 2)
-    axis = Axis(Kind.MAIN_STEM, points_at(line, stations), radius_at(stations))
+    line, radii = centred_in_wall(points_at(line, stations), radius_at(stations), points, step)
+    axis = Axis(Kind.MAIN_STEM, line, radii)
     nodes = nodes_of(own, (along - base) * axis.length / length, weight, axis.length, samples)
 
     place, offset = project(axis.line, vertices.place)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from phenojax.core.crops import CROPS
 from phenojax.core.errors import InputError
 from phenojax.io import Cloud, find_scans, read_scan
 from phenojax.scene import describe, find_scene
@@ -16,7 +17,7 @@ def rod(start, end, count, rng):
     return np.linspace(start, end, count) + rng.normal(0, 1.5, (count, 3))
 
 
-@pytest.mark.parametrize(("crop", "stage"), [(c, s) for c in STAGES for s in STAGES[c]])
+@pytest.mark.parametrize(("crop", "stage"), [(c, s) for c in CROPS for s in STAGES[c]])
 def test_a_turned_plant_is_stood_up_and_loses_nothing(plant_of, crop, stage):
     scene = find_scene(plant_of(crop, stage) @ turn(1).T)
     assert not scene.background.any()

@@ -51,7 +51,7 @@ def test_a_scan_is_dropped_by_deleting_its_record_and_cloud(trial):
     for path in ("records/a.jsonl", "clouds/a.ply"):
         (trial.out / path).unlink()
     assert [row["plant"] for row in trial.run()] == ["B"]
-    assert len(contents(trial.out)) == files - 5  # its points, labels and picture go too
+    assert len(contents(trial.out)) == files - 6  # its points, labels, graph and picture go too
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "index.json"])

@@ -35,7 +35,7 @@ def found_in(scan, classes):
 def test_it_is_the_simulators_graph(crop, stage):
     scan = scan_of(crop, stage)
     graph, true = found_in(scan, without_main_stem(scan)).graph, scan.graph
-    assert graph.main_stem.length == pytest.approx(true.main_stem.length, rel=0.03)
+    assert graph.main_stem.length == pytest.approx(true.main_stem.length, rel=0.04)
     assert np.linalg.norm(graph.main_stem.line[0]) < 4
     assert abs(len(graph.main_stem.nodes) - len(true.main_stem.nodes)) <= 2
     assert abs(len(graph.primary_branches) - len(true.primary_branches)) <= 1

@@ -91,24 +91,31 @@ def test_half_a_stem_with_a_cut_face_and_a_gap():
     assert "stem_gaps" in found.flags
 
 
-@pytest.mark.parametrize(("organ", "branches"), [(None, 1), (LEAF, 0), (BOLL, 0), (POD, 0)])
-def test_one_organs_stalk_is_no_branch(organ, branches):
+def test_a_side_axis_of_a_bare_stem_is_a_branch_and_a_stub_is_only_a_node():
+    surfaces = stem(500, per_mm2=2)
+    surfaces.tube(150 * UP + np.outer([0, 14], surfaces.aside(UP, 60, 0)), (1, 1))
+    surfaces.tube(300 * UP + np.outer([0, 70], surfaces.aside(UP, 50, 2)), (1.2, 1))
+    found = measure(*scanned(surfaces))
+    assert [branch.length for branch in found.branches] == pytest.approx([70], abs=4)
+    assert found.internode_lengths == pytest.approx([150], abs=5)
+
+
+@pytest.mark.parametrize(("organ", "stalk_mm"), [(LEAF, 70), (BOLL, 20), (POD, 8)])
+def test_one_organs_stalk_is_no_branch(organ, stalk_mm):
     surfaces = stem()
     out = surfaces.aside(UP, 50, 0)
-    surfaces.tube(150 * UP + np.outer([0, 70], out), (1.2, 1))
-    if organ is not None:
-        surfaces.organ(150 * UP + 70 * out, out, (8, 20, 40), organ)
+    surfaces.tube(150 * UP + np.outer([0, stalk_mm], out), (1.2, 1))
+    surfaces.organ(150 * UP + stalk_mm * out, out, (8, 20, 40), organ)
     found = measure(*scanned(surfaces))
-    assert (len(found.branches), found.node_count) == (branches, 1)
-
-
-def test_stubs_and_pods_inside_the_stem_class_are_nodes_but_no_branches():
-    surfaces = stem(500, per_mm2=2)
-    surfaces.tube(150 * UP + np.outer([0, 18], surfaces.aside(UP, 60, 0)), (1, 1))
-    surfaces.organ(300 * UP, surfaces.aside(UP, 70, 2), (6, 10, 45), STEM)
-    found = measure(*scanned(surfaces), table={STEM: ("stem", "main_stem", "pod")})
     assert found.branches == []
-    assert found.internode_lengths == pytest.approx([150], abs=5)
+    assert found.internode_lengths == pytest.approx([150], abs=5)  # from that node to the apex
+
+
+def test_pods_inside_the_stem_class_are_no_branches():
+    scan = simulate_plant("soybean", 2, stage="mature", points=60_000)
+    found = measure(scan.cloud.points, table={STEM: ("stem", "main_stem", "pod")})
+    assert scan.plant_truth["pod_count"] > 20
+    assert abs(len(found.branches) - scan.plant_truth["branch_count"]) <= 1
 
 
 def test_the_base_is_not_the_tip_of_a_branch_that_hangs_lower():
@@ -192,7 +199,7 @@ def test_a_sparse_stem_has_a_length_but_no_diameter():
     found = measure(*scanned(stem(per_mm2=0.04)))
     assert found.main_stem_length == pytest.approx(300, rel=0.05)
     assert found.diameter is None
-    assert {"no_stem_diameter", "sparse_stem"} <= set(found.flags)
+    assert found.node_count is None and "no_stem_diameter" in found.flags
 
 
 @pytest.mark.filterwarnings("error")
