@@ -46,5 +46,5 @@ def get_config() -> ConfigDict:
         },
     )
     config.augmentation.update(jitter=0.0, shift=0.0, stretch=0.15)
-    config.train.update(steps=18_000, minutes=0.0, reuse=6, learning_rate=5e-3, weight_decay=0.03)
+    config.train.update(steps=12_000, minutes=0.0, reuse=6, learning_rate=5e-3, weight_decay=0.03)
     return config
