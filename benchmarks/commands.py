@@ -1,4 +1,5 @@
 """Times every command and public function, on raw simulated cotton in a pot.
+A batch is also timed on mature soybean.
 
     python benchmarks/commands.py [--model=cotton] [--points=20000,600000,6000000] [--save]
 
@@ -27,6 +28,7 @@ from phenojax.geometry.neighbours import point_spacing
 from phenojax.simulation import simulate_plant
 
 DISTINCT, SHORT, LONG = 4, 4, 16
+STAGES = {"cotton": "boll", "soybean": "mature"}
 _LAUNCHER = (  # a bare process, which keeps this one's memory out of the peak
     "import resource, subprocess as s, sys;"
     "s.run(sys.argv[1:], check=True, stdout=s.DEVNULL, stderr=s.DEVNULL);"
@@ -64,10 +66,10 @@ def open3d_clean_up(path: Path) -> float:
     return seconds(clean_up, 1)
 
 
-def write_scan(path: Path, seed: int, points: int) -> Path:
+def write_scan(path: Path, seed: int, points: int, crop: str = "cotton") -> Path:
     """Neighbours lie together in the file. Shuffled points would slow Open3D several times."""
     size = points - seed * points // 100
-    cloud = simulate_plant("cotton", seed, stage="boll", points=size, pot=True).cloud
+    cloud = simulate_plant(crop, seed, stage=STAGES[crop], points=size, pot=True).cloud
     io.write_ply(path, cloud.select(KDTree(cloud.points, balanced_tree=False).indices))
     return path
 
@@ -106,9 +108,9 @@ def time_size(model: str, points: int, folder: Path) -> Iterator[Row]:
         yield row
 
 
-def time_batch(model: str, points: int, folder: Path) -> Iterator[Row]:
+def time_batch(crop: str, model: str, points: int, folder: Path) -> Iterator[Row]:
     """A scan's time is what each one adds to a run that has started."""
-    scans = [write_scan(folder / f"{seed}.ply", seed, points) for seed in range(DISTINCT)]
+    scans = [write_scan(folder / f"{seed}.ply", seed, points, crop) for seed in range(DISTINCT)]
     theirs = sum(map(open3d_clean_up, scans)) / len(scans)
     # Or the first, short run would compile, and the difference would be too small.
     command("analyze", *scans, "--unit=mm", f"--model={model}", f"--out={folder}/compiled")
@@ -125,6 +127,7 @@ def time_batch(model: str, points: int, folder: Path) -> Iterator[Row]:
         (few, short, _), (many, long, peak) = times
         ours = (long - short) / (many - few)
         yield {
+            "Crop": crop,
             "Points": points,
             "Workers": workers,
             "Seconds a scan": ours,
@@ -152,10 +155,14 @@ def main() -> None:
     keep_freed_memory()
     with tempfile.TemporaryDirectory() as name:
         sizes = (time_size(given.model, int(n), Path(name, n)) for n in given.points.split(","))
+        batches = (
+            time_batch(crop, model, given.batch_points, Path(name, crop))
+            for crop, model in (("cotton", given.model), ("soybean", "soybean"))
+        )
         parts = {
             "start": time_start(given.model, Path(name)),
             "sizes": itertools.chain.from_iterable(sizes),
-            "batch": time_batch(given.model, given.batch_points, Path(name, "batch")),
+            "batch": itertools.chain.from_iterable(batches),
         }
         for part in given.only.split(","):
             peers = ["open3d"] if part == "batch" else []

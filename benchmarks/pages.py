@@ -62,11 +62,12 @@ def headlines(saved: Saved) -> str:
 
     accuracy = [{"Plants": plants, "Result": result} for plants, result in _accuracy(rows)]
     speed = []
-    for row in rows("commands_batch")[-1:]:
+    for row in {row["Crop"]: row for row in rows("commands_batch")}.values():  # the most workers
         ratio = row["Open3D's time over ours"]
         speed.append(
-            f"In a batch on {row['Workers']} cores, a scan of {shown(row['Points'])} points takes "
-            f"{row['Seconds a scan']:.1f} s. Open3D's clean-up alone takes {ratio:.1f} times that."
+            f"In a batch on {row['Workers']} cores, a {row['Crop']} scan of {shown(row['Points'])} "
+            f"points takes {row['Seconds a scan']:.1f} s. Open3D's clean-up alone takes "
+            f"{ratio:.1f} times that."
         )
     if ratios := [row["Times faster"] for row in rows("networks")]:
         speed.append(

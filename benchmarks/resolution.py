@@ -5,7 +5,7 @@
 
 It runs `analyze` on `--count` simulated plants of each crop and stage at each size, with the
 default scanners. A cell is right within 5%, or within one if it is a count. `--fit` takes other
-plants, and writes the limits beyond which an organ trait is flagged. Run it after a model changes.
+plants, and writes the limits beyond which a trait is flagged. Run it after a model changes.
 """
 
 import json
@@ -25,7 +25,7 @@ from phenojax.core.flags import in_doubt
 from phenojax.export.verdicts import flags_of
 from phenojax.simulation import STAGES, simulate_plant
 from phenojax.traits import PLANT_COLUMNS, measure_plant
-from phenojax.traits.doubts import FOLLOWS, LIMITS_FILE, ORGAN_OF, cues_for, is_beyond
+from phenojax.traits.doubts import LIMITS_FILE, ORGAN_OF, STEM_CUES, cues_for, is_beyond
 
 POINTS = (4096, 20_000, 100_000, 600_000)
 COUNT, SEED = 4, 78
@@ -103,14 +103,10 @@ def scores(scans: Sequence[Case], columns: Sequence[str]) -> tuple[int, float | 
 
 
 def by_size(scans: Sequence[Case]) -> list[Row]:
-    rows = []
-    for label, columns in (("all", PLANT_COLUMNS), ("organs and totals", [*ORGAN_OF, *FOLLOWS])):
-        for points in sorted({case.points for case in scans}):
-            values = scores([case for case in scans if case.points == points], columns)
-            headings = ("Cells", "Written without a flag, %", "Of those, right, %")
-            rows.append(
-                {"Columns": label, "Points": points} | dict(zip(headings, values, strict=True))
-            )
+    rows, headings = [], ("Cells", "Written without a flag, %", "Of those, right, %")
+    for points in sorted({case.points for case in scans}):
+        values = scores([case for case in scans if case.points == points], PLANT_COLUMNS)
+        rows.append({"Points": points} | dict(zip(headings, values, strict=True)))
     return rows
 
 
@@ -132,7 +128,7 @@ def by_column(scans: Sequence[Case]) -> list[Row]:
 def fitted_limits(scans: Sequence[Case]) -> dict[str, dict[str, float]]:
     """For each column, the limits that gain most, chosen one after the other."""
     fitted: dict[str, dict[str, float]] = {}
-    for column in ORGAN_OF:
+    for column in (*STEM_CUES, *ORGAN_OF):
         left = [case for case in scans if column in case.columns() and column in case.row]
         for _ in range(MOST_LIMITS):
             choices = [

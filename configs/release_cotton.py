@@ -1,4 +1,4 @@
-"""The bundled `cotton` model: `cotton_mixed`, made wider and trained on with bushy field plants.
+"""The bundled `cotton` model: `cotton_mixed`, trained on with bushy field plants.
 
 python launch.py --config=configs/release_cotton.py
 """
@@ -13,8 +13,7 @@ _FIELD = {"crop": "field_cotton", "weight": 1.1, "train": 700, "points": 30_000,
 def get_config() -> ConfigDict:
     config = load_config("cotton_mixed")
     config.update(init="cotton_mixed", seed=1)
-    config.network.expansion = 3
     config.data.more = (_FIELD | {"val": 6, "test": 12},)
     config.data.simulated.update(weight=1.4, train=900, seed=8)
-    config.train.update(steps=9000, learning_rate=3.5e-3, reuse=5)
+    config.train.update(steps=7000, learning_rate=3e-3, reuse=5)
     return config

@@ -8,7 +8,7 @@ from jaxtyping import Float, Int
 
 from phenojax.core.classes import COUNTED_CLASSES, ClassTable, class_label
 from phenojax.core.flags import needs_points, uncertain
-from phenojax.traits.doubts import doubt_flags, organ_cues
+from phenojax.traits.doubts import organ_cues
 from phenojax.traits.organs import Organ, measure_organs
 from phenojax.traits.resolution import POINTS_TO_COUNT, Resolution
 from phenojax.traits.totals import POD_MEANS, has_mixed_class, organ_totals, other_crop_totals
@@ -42,7 +42,7 @@ class OrganCounts:
 
     def doubts(self, written: Collection[str]) -> list[str]:
         zeros = [f"{name}_count" for name in self.maybe_unseen]
-        return doubt_flags(written, self.cues) + [uncertain(c) for c in zeros if c in written]
+        return [uncertain(c) for c in zeros if c in written]
 
     def pod_size_shortfall(self) -> float:
         """How many times more points it takes to measure the pods."""

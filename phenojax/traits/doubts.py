@@ -1,4 +1,4 @@
-"""Which of a plant's organ traits and totals are in doubt.
+"""Which of a plant's traits are in doubt.
 
 A cue is something that the scan itself shows, such as the points on a leaf. `doubt_limits.json`
 has, for each column, the range of a cue within which simulated plants mostly come out right.
@@ -24,6 +24,7 @@ ORGAN_OF = {
     "plant_height_mm": "leaf",
     "canopy_width_mm": "leaf",
     "leaf_count": "leaf",
+    "trifoliate_count": "leaf",
     "leaf_area_mm2": "leaf",
     "pod_count": "pod",
     "lowest_pod_height_mm": "pod",
@@ -34,9 +35,18 @@ ORGAN_OF = {
     "flower_count": "flower",
     "boll_count": "boll",
 }
+STEM_CUES = {  # see `stems.doubts`
+    "main_stem_length_mm": ("points_along_stem", "length_spread"),
+    "stem_diameter_mm": ("points_across_stem", "stem_roughness"),
+    "node_count": ("points_along_internode", "node_spread"),
+    "internode_length_mm": ("points_along_internode", "internode_spread"),
+    "branch_count": ("points_along_stem", "branch_doubt"),
+}
 # These come from the same organs and points as others, and share their doubts.
 FOLLOWS = {
-    "trifoliate_count": ("leaf_count",),
+    "trifoliate_count": ("trifoliate_count", "leaf_count"),
+    "primary_branch_count": ("branch_count",),
+    "internode_length_mm": ("internode_length_mm", "node_count"),
     "hull_volume_mm3": ("plant_height_mm", "canopy_width_mm"),
     "mean_pod_thickness_mm": ("mean_pod_width_mm",),
     "seed_count": ("seed_count", "pod_count"),
@@ -63,8 +73,10 @@ def organ_cues(
 
 def cues_for(column: str) -> list[str]:
     """Those that may have a limit. Leaves hide every other organ."""
-    name = ORGAN_OF[column]
-    return [f"points_per_{name}", f"odd_{name}_share", f"ungrouped_{name}_share", "leaf_count"]
+    if not (name := ORGAN_OF.get(column)):
+        return [*STEM_CUES[column], "leaf_count"]
+    own = f"points_per_{name}", f"odd_{name}_share", f"ungrouped_{name}_share"
+    return [*own, "stem_roughness", "leaf_count"]
 
 
 def is_beyond(cue: str, value: float, limit: float) -> bool:

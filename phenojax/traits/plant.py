@@ -14,6 +14,7 @@ from phenojax.geometry.voxels import subsample
 from phenojax.structure.find import Structure
 from phenojax.traits.canopy import canopy_traits
 from phenojax.traits.counts import count_organs
+from phenojax.traits.doubts import doubt_flags
 from phenojax.traits.far_points import far_points
 from phenojax.traits.methods import with_defaults
 from phenojax.traits.organs import Organ
@@ -132,8 +133,9 @@ def measure_plant(
     if not scaled:
         plant, organs = _without_lengths(plant), [_without_lengths(organ) for organ in organs]
     internodes_mm = [] if internodes is None else internodes.tolist()
-    flags = list(dict.fromkeys(flags + counts.doubts(plant)))
-    return Measurements(plant, organs, flags, drawing, internodes_mm, counts.cues, stems.structure)
+    cues = counts.cues | stems.cues
+    flags = list(dict.fromkeys(flags + counts.doubts(plant) + doubt_flags(plant, cues)))
+    return Measurements(plant, organs, flags, drawing, internodes_mm, cues, stems.structure)
 
 
 def _has_unlabelled_part(

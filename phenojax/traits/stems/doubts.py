@@ -22,6 +22,7 @@ class Doubts(NamedTuple):
     flags: list[str]
     shows_nodes: bool
     shows_branches: bool
+    cues: dict[str, float]  # those that have fitted limits
 
 
 def doubts_of(structure: Structure, fit: Diameter | None, plant_points: int) -> Doubts:
@@ -39,7 +40,19 @@ def doubts_of(structure: Structure, fit: Diameter | None, plant_points: int) -> 
     counts = len(graph.branches), len(graph.primary_branches)
     disputed = (sides.branch_counts != counts).mean(0) > 0.5
     disputed = shows_branches & (disputed | (sides.branch_doubt > _BRANCH_DOUBT))
-    nodes_disputed = np.std(main.nodes.totals) + main.nodes.unclear / 4 > _NODE_SPREAD
+    node_spread = float(np.std(main.nodes.totals) + main.nodes.unclear / 4)
+    along_stem = graph.main_stem.length / structure.scan_spacing
+    cues = {
+        "points_along_stem": along_stem,
+        "points_along_internode": along_stem / max(nodes, 1),
+        "length_spread": float(np.std(main.lengths)) / length,
+        "node_spread": node_spread,
+        "internode_spread": (node_spread + abs(main.nodes.totals.mean() - nodes)) / max(nodes, 1),
+        "branch_doubt": float(sides.branch_doubt),
+    }
+    if fit:
+        cues["points_across_stem"] = fit.diameter / structure.scan_spacing
+        cues["stem_roughness"] = fit.residual / fit.diameter
     raised = {
         "stem_gaps": main.unseen > _LONG_GAPS,
         "stem_in_pieces": np.average(sides.vertex_axes < 0, weights=skeleton.vertices.support)
@@ -50,11 +63,10 @@ def doubts_of(structure: Structure, fit: Diameter | None, plant_points: int) -> 
         "unclear_nodes": are_unclear and for_nodes <= 1,
         "sparse_stem": closer > 1,
         needs_points(plant_points * closer**2): closer > 1,
-        uncertain("main_stem_length_mm"): np.std(main.lengths) > _LENGTH_SPREAD * length
-        or closer > 1,
-        uncertain("node_count"): shows_nodes and nodes_disputed,
+        uncertain("main_stem_length_mm"): cues["length_spread"] > _LENGTH_SPREAD or closer > 1,
+        uncertain("node_count"): shows_nodes and node_spread > _NODE_SPREAD,
         uncertain("branch_count"): disputed[0],
         uncertain("primary_branch_count"): disputed[1],
     }
     flags = [name for name, is_raised in raised.items() if is_raised]
-    return Doubts(flags, shows_nodes, shows_branches)
+    return Doubts(flags, shows_nodes, shows_branches, cues)

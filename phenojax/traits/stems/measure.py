@@ -42,6 +42,7 @@ class StemTraits:
     branches: list[Branch] | None = None
     centreline: Float[np.ndarray, "vertices 3"] | None = None
     flags: list[str] = field(default_factory=list)
+    cues: dict[str, float] = field(default_factory=dict)  # see `traits.doubts`
     structure: Structure | None = field(default=None, repr=False)  # it has the `graph`
 
 
@@ -90,6 +91,7 @@ def measure_stems(
         branches=branches if doubts.shows_branches else None,
         centreline=main.line,
         flags=doubts.flags,
+        cues=doubts.cues,
         structure=structure,
     )
 
