@@ -19,7 +19,7 @@ from phenojax.core.labels import Labels
 from phenojax.geometry.frame import rotation_to_z
 from phenojax.geometry.neighbours import point_spacing
 from phenojax.metrics.labels import LabelScores
-from phenojax.pipeline.labelling import label_with_model, predicted_classes
+from phenojax.pipeline.labelling import label_with_model, model_classes
 from phenojax.scene import prepare
 
 Change = Callable[[io.Cloud, np.random.Generator], io.Cloud]
@@ -56,7 +56,7 @@ def main() -> None:
     arguments = parser.parse_args()
     keep_freed_memory()
     model, plants = load_model(arguments.model), []
-    table = predicted_classes(model.card)
+    table = model_classes(model.card)
     for scan in io.find_scans([arguments.folder]):
         if scan.split == arguments.split:
             cloud = io.read_scan(scan)

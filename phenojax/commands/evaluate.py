@@ -17,7 +17,7 @@ from phenojax.io import Scan
 from phenojax.io.labelled import common_class_table, read_labelled
 from phenojax.io.sheets.cells import is_blank
 from phenojax.metrics.labels import LabelScores, format_scores
-from phenojax.pipeline.labelling import label_with_model, predicted_classes
+from phenojax.pipeline.labelling import label_with_model, model_classes
 from phenojax.pipeline.one_scan import failure_message
 from phenojax.scene import prepare
 
@@ -53,7 +53,7 @@ def evaluate(
         raise InputError(f"no scan is in the {split} split; --split=all scores every one")
     loaded = model if isinstance(model, Model) else load_model(model)
     loaded.card.sampling.check_installed()
-    table = predicted_classes(loaded.card) if loaded.card.heads.labels_points else {}
+    table = model_classes(loaded.card) if loaded.card.heads.labels_points else {}
     scores = LabelScores(common_class_table([scan for scan in scans if not scan.missing]), table)
     failed = []
     for scan in tqdm(scans, unit="scan", disable=None):

@@ -207,6 +207,14 @@ PLANT_FLAGS = _by_name(
         doubts=("node_count", "internode_length_mm"),
     ),
     Flag(
+        "short_main_stem_labels",
+        "minor",
+        "The points of class 2 end well below the stem's tip. The stem was measured only that far.",
+        "If the main stem goes on, give class 2 to all its points. Or give class 2 to no point, to "
+        "have it found for you.",
+        doubts=("main_stem_length_mm", "node_count", "internode_length_mm", "primary_branch_count"),
+    ),
+    Flag(
         "stem_in_pieces",
         "minor",
         "Many stem points could not be joined to the main stem, so branches may be missing.",
@@ -230,7 +238,7 @@ PLANT_FLAGS = _by_name(
     Flag(
         "no_nodes",
         "minor",
-        "No leaf, branch or fruit was found on the main stem, so nodes and internodes are missing.",
+        "No node was found on the main stem, so nodes and internodes are missing.",
         "Look at the picture. If the organs on the stem have wrong labels, correct them.",
     ),
     Flag(
@@ -402,8 +410,8 @@ SERIES_FLAGS = _by_name(
     Flag(
         "fruit_uncounted",
         "minor",
-        "On some date, buds, flowers and bolls could not be counted. The peak may have been "
-        "missed, and then the shedding rate is too low.",
+        "On some date, buds, flowers and bolls could not all be counted. The peak may have been "
+        "missed, or the last scan may hide buds, and then the shedding rate is wrong.",
         "Read that scan's flags in `plants.csv`.",
     ),
     Flag(

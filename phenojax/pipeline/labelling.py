@@ -111,9 +111,14 @@ def with_labels(
     return Labelled(prepared, Labels(classes, instances, period=prepared.scan.period), table)
 
 
+def model_classes(card: Card) -> io.ClassTable:
+    """Those that `label_with_model` gives."""
+    return dict(sorted((card.class_table | _BACKGROUND).items()))
+
+
 def predicted_classes(card: Card) -> io.ClassTable:
     """The graph parts the main stem from the others, even if the model does not."""
-    table = card.class_table | _BACKGROUND
+    table = model_classes(card)
     if set(table.get(STEM, ())) == {"stem", "main_stem"}:
         table |= {id_: STANDARD_CLASSES[id_] for id_ in (STEM, MAIN_STEM)}
     return dict(sorted(table.items()))

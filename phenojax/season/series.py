@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from phenojax.core.flags import uncertain
+
 Row = Mapping[str, Any]
 
 _GROWTH_RATES = {
@@ -76,7 +78,9 @@ def _shedding(scans: list[Row]) -> tuple[dict[str, float], list[str]]:
     peak, flags = _peak(course)
     last_date, last = list(course.items())[-1]
     traits: dict[str, float] = {"peak_fruit_count": round(peak), "last_fruit_count": round(last)}
-    if len(course) < len({scan["date"] for scan in scans}):
+    last_flags = (scan.get("flags") or () for scan in scans if scan["date"] == last_date)
+    may_hide_buds = any(uncertain("bud_count") in each for each in last_flags)
+    if may_hide_buds or len(course) < len({scan["date"] for scan in scans}):
         flags.append("fruit_uncounted")
     bolls = boll_course.get(last_date, 0)
     # Where buds and flowers are one class, all that is not a boll may be a bud.

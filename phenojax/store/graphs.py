@@ -1,5 +1,6 @@
 """Each result's `PlantGraph`, as plain arrays in the frame and unit of the scan's file."""
 
+import logging
 import zipfile
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from phenojax.core.errors import InputError
 from phenojax.structure.graph import Attachment, Axis, Kind, PlantGraph
 
 FORMAT_VERSION = 1
+
+_log = logging.getLogger(__name__)
 
 
 def write_graph(path: Path, graph: PlantGraph) -> None:
@@ -28,12 +31,18 @@ def write_graph(path: Path, graph: PlantGraph) -> None:
         )
 
 
-def read_graph(path: Path) -> PlantGraph:
+def read_graph(path: Path) -> PlantGraph | None:
+    """None if it is lost or damaged."""
     try:
         with path.open("rb") as stream, np.load(stream) as file:
             stored = dict(file)
-    except (OSError, EOFError, ValueError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path}: this graph is lost. Delete the file, and run again") from error
+    except (OSError, EOFError, ValueError, zipfile.BadZipFile):
+        _log.warning(
+            "%s: this graph is lost or damaged. To make it again, delete the file if it is there, "
+            "and run with its scan among the inputs",
+            path,
+        )
+        return None
     if stored["format_version"] > FORMAT_VERSION:
         raise InputError(f"{path}: it was written by a newer phenojax")
     kinds, parents, vertex_counts, node_counts = stored["axes"].T.tolist()

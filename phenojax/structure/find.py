@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -35,6 +35,7 @@ class Structure:
     spacing: float  # of the points that the network saw
     scan_spacing: float  # of the stem's own points, as far as thinning leaves it
     solution: Solution  # in that frame, in spacings. It has what each sample alone says
+    unbound_length: float = 0.0  # the main stem's without its labels, where those changed it
 
 
 def find_structure(
@@ -81,15 +82,31 @@ def find_structure(
     if found and (found.on_main_stem != labelled).sum() <= _SAME_LABELS * labelled.sum():
         return found
     stem = stem[cloud.cell[stem] >= 0]
-    counts = np.maximum(np.bincount(cloud.cell[stem], minlength=len(places)), 1)
-    share = np.bincount(cloud.cell[stem], labelled[stem], len(places)) / counts
+    cells = cloud.cell[stem]
+    counts = np.maximum(np.bincount(cells, minlength=len(places)), 1)
+    share = np.bincount(cells, labelled[stem], len(places)) / counts
+    if found:
+        on_found = np.bincount(cells, found.on_main_stem[stem], len(places)) > 0
+        share[_below_labels(places[:, 2], share > 0.5, on_found)] = 1
     kinds = as_side_axis(votes.kinds) * (1 - share[votes.seed, None])
     kinds[:, Kind.MAIN_STEM] = share[votes.seed]
-    votes = votes._replace(kinds=kinds)
-    return (
-        structure_of(solve(skeleton_of(votes), votes, places[share > 0.5], judge, End.LABELLED))
-        or found
-    )
+    votes, end = votes._replace(kinds=kinds), end_of(cloud) | End.LABELLED
+    bound = structure_of(solve(skeleton_of(votes), votes, places[share > 0.5], judge, end))
+    if bound and found:
+        return replace(bound, unbound_length=found.graph.main_stem.length)
+    return bound or found
+
+
+def _below_labels(
+    heights: Float[np.ndarray, " kept"],
+    labelled: Bool[np.ndarray, " kept"],
+    on_found: Bool[np.ndarray, " kept"],
+) -> Bool[np.ndarray, " kept"]:
+    """Labels that start part of the way up the main stem do not move the plant's base."""
+    rows = np.flatnonzero(labelled)
+    lowest = rows[np.argsort(heights[rows])[:MIN_POINTS]]
+    starts_on_it = 2 * on_found[lowest].sum() > len(lowest)
+    return on_found & starts_on_it & (heights < heights[lowest].min(initial=np.inf))
 
 
 def own_frame(stem: Float[np.ndarray, "points 3"]) -> Frame | None:

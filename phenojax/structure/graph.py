@@ -1,4 +1,4 @@
-"""`PlantGraph`: a rooted tree of axes. The simulator knows it, and `find_graph` estimates it."""
+"""`PlantGraph`: a rooted tree of axes. The simulator knows it; `find_structure` estimates it."""
 
 from __future__ import annotations
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from enum import Enum
+from enum import Flag, auto
 
 import numpy as np
 from jaxtyping import Float
@@ -17,12 +17,12 @@ _BARE = 0.02  # the largest share of organs among the points of a bare stem
 _LINK_TOLL = 0.12
 
 
-class End(Enum):
+class End(Flag):
     """Where the main stem ends."""
 
-    APEX = "among its youngest leaves or its fruit"
-    TIP = "where the points of a bare shoot end"
-    LABELLED = "where a person's labels end"
+    APEX = 0  # among its youngest leaves or its fruit
+    TIP = auto()  # where the points of a bare shoot end
+    LABELLED = auto()  # where a person's labels end
 
 
 def end_of(cloud: Thinned) -> End:
@@ -38,7 +38,7 @@ def main_path(skeleton: Skeleton, end: End) -> list[int]:
     seen = np.minimum(length, 2 * vertices.support[child])
     if end == End.TIP:  # any shoot that leads on is better than none
         chance = chance + (_DOUBT + 0.15) * (1 - chance) * (1 - vertices.kinds[:, Kind.STUB])
-    gain = seen * (chance[child] - (_DOUBT_OF_LABELS if end == End.LABELLED else _DOUBT))
+    gain = seen * (chance[child] - (_DOUBT_OF_LABELS if End.LABELLED in end else _DOUBT))
     if end == End.APEX:
         gain += link[:, 2] * (vertices.below_apex[child] - 0.5)
     gain -= _LINK_TOLL * (cost - 0.3 * length) + 0.02 * length

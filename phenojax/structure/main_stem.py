@@ -79,7 +79,7 @@ def trace_main_stem(
     taken[path] = True
     gaps = np.diff(np.clip(seen, base, base + length))
     # A bare tip is no node: the stem was cut there, or nothing shows that it bore a leaf.
-    axis = Axis(axis.kind, axis.line, axis.radii, nodes.along[: -1 if end == End.TIP else None])
+    axis = Axis(axis.kind, axis.line, axis.radii, nodes.along[: -1 if End.TIP in end else None])
     return MainStem(axis, taken, tips - base, nodes, float(gaps[gaps > 2 * step].sum() / length))
 
 

@@ -1,6 +1,6 @@
 """All the organs of one plant: their rows, their totals, and what the scan cannot tell of them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,7 +29,6 @@ class OrganCounts:
     cues: dict[str, float] = field(default_factory=dict)
     ungrouped: list[str] = field(default_factory=list)  # classes with points, but no organs
     unseen: list[str] = field(default_factory=list)  # no points, but too small for the spacing
-    maybe_unseen: list[str] = field(default_factory=list)  # the same, but given as 0
 
     def totals(self) -> dict[str, float]:
         """Every organ must have its `height_mm`."""
@@ -39,10 +38,6 @@ class OrganCounts:
         if self.pod_size_shortfall() > 1:
             empty |= {*POD_MEANS, "seed_count"}
         return {column: value for column, value in totals.items() if column not in empty}
-
-    def doubts(self, written: Collection[str]) -> list[str]:
-        zeros = [f"{name}_count" for name in self.maybe_unseen]
-        return [uncertain(c) for c in zeros if c in written]
 
     def pod_size_shortfall(self) -> float:
         """How many times more points it takes to measure the pods."""
@@ -89,7 +84,7 @@ def count_organs(
     shortfalls = [counts.pod_size_shortfall()]
     for names, point_count in absent:
         if has_fruit and not point_count:
-            counts.maybe_unseen.append(names[0])
+            flags.append(uncertain(f"{names[0]}_count"))
             continue
         (counts.ungrouped if point_count else counts.unseen).append(names[0])
         to_size = _POINTS_TO_SIZE_PODS / POINTS_TO_COUNT if names == ("pod",) else 1

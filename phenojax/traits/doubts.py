@@ -16,6 +16,7 @@ from jaxtyping import Int
 from phenojax.core.flags import uncertain
 from phenojax.traits.organs import Organ
 from phenojax.traits.resolution import organ_sizes
+from phenojax.traits.table import PLANT_COLUMNS
 
 Limits = Mapping[str, Mapping[str, float]]  # by column, then by cue
 
@@ -44,12 +45,12 @@ STEM_CUES = {  # see `stems.doubts`
 }
 # These come from the same organs and points as others, and share their doubts.
 FOLLOWS = {
-    "trifoliate_count": ("trifoliate_count", "leaf_count"),
+    "trifoliate_count": ("leaf_count",),
     "primary_branch_count": ("branch_count",),
-    "internode_length_mm": ("internode_length_mm", "node_count"),
+    "internode_length_mm": ("node_count",),
     "hull_volume_mm3": ("plant_height_mm", "canopy_width_mm"),
     "mean_pod_thickness_mm": ("mean_pod_width_mm",),
-    "seed_count": ("seed_count", "pod_count"),
+    "seed_count": ("pod_count",),
     "seeds_per_pod": ("seed_count",),
     "fruiting_form_count": ("bud_count", "flower_count", "boll_count"),
 }
@@ -84,17 +85,17 @@ def is_beyond(cue: str, value: float, limit: float) -> bool:
     return value < limit if cue.startswith("points_") else value > limit
 
 
-def doubt_flags(written: Collection[str], cues: Mapping[str, float]) -> list[str]:
-    doubted = {
+def with_doubts(flags: list[str], written: Collection[str], cues: Mapping[str, float]) -> list[str]:
+    """The flags, with an `uncertain_` one for each written column in doubt, and no other."""
+    named = {uncertain(column): column for column in PLANT_COLUMNS}
+    doubted = {named[flag] for flag in flags if flag in named} | {
         column
         for column, limits in _limits().items()
         for cue, limit in limits.items()
         if cue in cues and is_beyond(cue, cues[cue], limit)
     }
-    return [
-        uncertain(column)
-        for column in written
-        if not doubted.isdisjoint(FOLLOWS.get(column, (column,)))
+    return [flag for flag in dict.fromkeys(flags) if flag not in named] + [
+        uncertain(column) for column in written if doubted & {column, *FOLLOWS.get(column, ())}
     ]
 
 

@@ -14,7 +14,7 @@ from phenojax.geometry.voxels import subsample
 from phenojax.structure.find import Structure
 from phenojax.traits.canopy import canopy_traits
 from phenojax.traits.counts import count_organs
-from phenojax.traits.doubts import doubt_flags
+from phenojax.traits.doubts import with_doubts
 from phenojax.traits.far_points import far_points
 from phenojax.traits.methods import with_defaults
 from phenojax.traits.organs import Organ
@@ -134,7 +134,7 @@ def measure_plant(
         plant, organs = _without_lengths(plant), [_without_lengths(organ) for organ in organs]
     internodes_mm = [] if internodes is None else internodes.tolist()
     cues = counts.cues | stems.cues
-    flags = list(dict.fromkeys(flags + counts.doubts(plant) + doubt_flags(plant, cues)))
+    flags = with_doubts(flags, plant, cues)
     return Measurements(plant, organs, flags, drawing, internodes_mm, cues, stems.structure)
 
 

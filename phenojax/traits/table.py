@@ -60,7 +60,7 @@ PLANT_TRAITS = (
     Trait(
         "node_count",
         "Places on the main stem that bear, or once bore, a leaf, a branch or a fruit. The tip is "
-        "one. On maize and sorghum, they are the leaves' collars.",
+        "one, unless the stem is bare. On maize and sorghum, they are the leaves' collars.",
     ),
     Trait("internode_length_mm", "Mean distance between neighbouring nodes, along the main stem."),
     Trait(

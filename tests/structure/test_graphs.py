@@ -71,8 +71,25 @@ def test_a_persons_labels_bind_the_main_stem():
     end = true.at(0.7 * true.length)[2]
     patchy = (scan.cloud.classes == MAIN_STEM) & (points[:, 2] < end)
     patchy &= np.abs(points[:, 2] - end / 2) > 25
-    found = found_in(scan, np.where(patchy, MAIN_STEM, without_main_stem(scan)))
-    assert found.graph.main_stem.length == pytest.approx(0.7 * true.length, rel=0.02)
+    classes = np.where(patchy, MAIN_STEM, without_main_stem(scan))
+    found = measure_stems(points, classes, scan.cloud.instances, STANDARD_CLASSES, scaled=True)
+    assert found.main_stem_length == pytest.approx(0.7 * true.length, rel=0.02)
+    assert "short_main_stem_labels" in found.flags
+
+
+def test_labels_on_the_upper_half_do_not_raise_the_base():
+    scan = scan_of("cotton", "boll")
+    true = scan.graph.main_stem
+    upper = (scan.cloud.classes == MAIN_STEM) & (scan.cloud.points[:, 2] > true.line[-1, 2] / 2)
+    found = found_in(scan, np.where(upper, MAIN_STEM, without_main_stem(scan))).graph.main_stem
+    assert np.linalg.norm(found.line[0]) < 4
+    assert found.length == pytest.approx(true.length, rel=0.02)
+
+
+def test_a_bare_tip_is_no_node_with_labels_either():
+    scan = scan_of("soybean_stem", None, points=8000)
+    stem = found_in(scan, scan.cloud.classes).graph.main_stem
+    assert stem.nodes[-1] < stem.length - 1
 
 
 def test_nodes_that_the_spacing_cannot_show_are_empty_and_the_flag_says_what_it_takes():
@@ -134,3 +151,18 @@ def test_a_real_cotton_at_harvest(shared, tmp_path):
     assert 13 <= row["primary_branch_count"] <= 15 and 35 <= row["boll_count"] <= 39
     assert (row["leaf_count"], row["bud_count"]) == (0, 0)
     assert row["main_stem_length_mm"] > 0.97 * row["plant_height_mm"]
+
+
+@pytest.mark.slow
+def test_a_model_without_a_main_stem_class_is_not_scored_on_one(tmp_path):
+    scans = phenojax.simulate("tomato", 1, 4, tmp_path, points=4000)
+    scores = phenojax.evaluate(scans, "seedling", split="all")["classes"]
+    assert "main_stem" not in scores and scores["stem|main_stem"]["iou"] > 60
+
+
+def test_a_damaged_graph_costs_no_other(tmp_path, caplog):
+    scans = phenojax.simulate("tomato", 2, 4, tmp_path / "scans", points=2000)
+    results = phenojax.measure(scans, tmp_path / "out", workers=1)
+    next((results.folder / "records" / "arrays").glob("*.graph.npz")).write_bytes(b"PK")
+    assert sorted(graph is None for graph in results.graphs) == [False, True]
+    assert "lost or damaged" in caplog.text

@@ -171,7 +171,13 @@ def test_doubt_is_flagged_by_name(monkeypatch):
     monkeypatch.setattr(doubts, "_limits", lambda: limits)
     sparse, dense = (measured(toy_plant(0, points)).flags for points in (2000, 4000))
     assert [flag for flag in sparse + dense if "uncertain_leaf" in flag] == ["uncertain_leaf_count"]
-    assert doubts.doubt_flags(["seed_count"], {"leaf_count": 2}) == ["uncertain_seed_count"]
+    assert doubts.with_doubts([], ["seed_count"], {"leaf_count": 2}) == ["uncertain_seed_count"]
+
+
+def test_a_doubt_reaches_derived_columns_and_no_empty_one():
+    flags = ["uncertain_bud_count", "no_scale", "uncertain_main_stem_length_mm"]
+    found = doubts.with_doubts(flags, ["bud_count", "fruiting_form_count", "boll_count"], {})
+    assert found == ["no_scale", "uncertain_bud_count", "uncertain_fruiting_form_count"]
 
 
 def test_the_shipped_limits_name_known_cues():

@@ -94,6 +94,12 @@ def test_no_shedding_rate_if_every_scan_is_after_flowering(young):
     assert row["last_fruit_count"] == 9
 
 
+def test_a_last_scan_that_may_hide_buds_is_flagged():
+    rows = season([10, 10, 10, 4])
+    rows[-1]["flags"] = "uncertain_bud_count"
+    assert measure(rows)["flags"] == ["fruit_uncounted"]
+
+
 def test_a_date_without_a_fruit_count_is_flagged():
     rows = season([10, 10, 10, 4])
     del rows[1]["bud_count"]

@@ -9,6 +9,7 @@ from phenojax.structure.find import Structure
 from phenojax.traits.stems.diameter import Diameter
 
 _LONG_GAPS = 0.15  # of the main stem's length
+_SHORT_LABELS = 0.8  # of the length that the main stem has without them
 _MOST_UNJOINED = 0.3  # of all the axes
 _SHORTEST_INTERNODE = 3.5  # in point spacings, on average; closer nodes run together
 _BRANCH_SPACING = 0.03  # of the plant's size; between points further apart, whole branches hide
@@ -57,6 +58,7 @@ def doubts_of(structure: Structure, fit: Diameter | None, plant_points: int) -> 
         "stem_gaps": main.unseen > _LONG_GAPS,
         "stem_in_pieces": np.average(sides.vertex_axes < 0, weights=skeleton.vertices.support)
         > _MOST_UNJOINED,
+        "short_main_stem_labels": graph.main_stem.length < _SHORT_LABELS * structure.unbound_length,
         "no_stem_diameter": fit is None,
         "poor_stem_fit": fit is not None and not fit.is_sound,
         "no_nodes": not nodes,
