@@ -38,5 +38,8 @@ def far_points(
             own_size = np.linalg.norm(np.ptp(sample[loose[own]], axis=0))
             joined[loose[own]] = gaps[own].min() < _GAP_PER_OWN_SIZE * own_size
         if np.count_nonzero(~joined) == before:
-            return ~joined[nearest(sample, points, 1)[1][:, 0]]
+            # Searching the whole sample for every point would take several times as long.
+            far = nearest(sample[~joined], points, 1, _NEAR * size)[0][:, 0] < np.inf
+            far[far] = ~joined[nearest(sample, points[far], 1)[1][:, 0]]
+            break
     return far
