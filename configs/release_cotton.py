@@ -15,5 +15,5 @@ def get_config() -> ConfigDict:
     config.update(init="cotton_mixed", seed=1)
     config.data.more = (_FIELD | {"val": 6, "test": 12},)
     config.data.simulated.update(weight=1.4, train=900, seed=8)
-    config.train.update(steps=7000, learning_rate=3e-3, reuse=5)
+    config.train.update(steps=6000, learning_rate=3e-3, reuse=5)
     return config

@@ -26,5 +26,5 @@ def get_config() -> ConfigDict:
         _YOUNG | {"crop": "maize", "weight": 0.5, "train": 1200},
         _YOUNG | {"crop": "sorghum", "weight": 0.15, "train": 400},
     )
-    config.train.update(steps=9000, batch_size=2, learning_rate=2.5e-3)
+    config.train.update(steps=7000, batch_size=2, learning_rate=2.5e-3)
     return config
