@@ -22,7 +22,7 @@ from phenojax.structure.sampling import (
 )
 from phenojax.structure.weights import Weights
 
-_SAMPLES = 3
+_SAMPLES, _MOST_SAMPLES = 3, 12
 _START_STRIDE = 7919
 _VECTORS = 5  # the first fields of `Outputs`, which turn with the sample
 
@@ -65,7 +65,7 @@ def cast_votes(cloud: Thinned, weights: Weights) -> tuple[Votes, float]:
     first = said_of(sample, np.eye(3, dtype=np.float32))
     fewer = fewer_if_stout(count, first.offset[sample.inputs.roles[0, :, IS_STEM] > 0])
     # A small sample costs less and says less, so there are more of them.
-    samples = min(_SAMPLES * MOST_STEM_POINTS // fewer, 2 * _SAMPLES)
+    samples = min(_SAMPLES * MOST_STEM_POINTS // fewer, _MOST_SAMPLES)
     rotations, parts, spacing = even_rotations(2 * samples), [], 0.0
     for number in range(samples):
         # Each sample is seen from opposite sides, once as a mirror image.

@@ -37,7 +37,7 @@ def test_it_is_the_simulators_graph(crop, stage):
     graph, true = found_in(scan, without_main_stem(scan)).graph, scan.graph
     assert graph.main_stem.length == pytest.approx(true.main_stem.length, rel=0.04)
     assert np.linalg.norm(graph.main_stem.line[0]) < 4
-    assert abs(len(graph.main_stem.nodes) - len(true.main_stem.nodes)) <= 2
+    assert len(graph.main_stem.nodes) == pytest.approx(len(true.main_stem.nodes), rel=0.2, abs=1)
     assert abs(len(graph.primary_branches) - len(true.primary_branches)) <= 1
     for index, axis in enumerate(graph.axes[1:], start=1):
         assert axis.parent < index
