@@ -33,7 +33,8 @@ def doubts_of(structure: Structure, fit: Diameter | None, plant_points: int) -> 
     for_nodes = _SHORTEST_INTERNODE * structure.scan_spacing * nodes / graph.main_stem.length
     for_branches = structure.scan_spacing * structure.frame.scale / _BRANCH_SPACING
     closer = max(for_nodes, for_branches)
-    are_unclear = main.nodes.unclear > max(1, _MOST_UNCLEAR * nodes)
+    are_faint = main.nodes.unclear > max(1, _MOST_UNCLEAR * nodes)
+    are_unclear = are_faint and main.nodes.unclear > 2
     shows_nodes, shows_branches = (
         nodes > 0 and for_nodes <= 1 and not are_unclear,
         for_branches <= 1,
@@ -66,7 +67,7 @@ def doubts_of(structure: Structure, fit: Diameter | None, plant_points: int) -> 
         "sparse_stem": closer > 1,
         needs_points(plant_points * closer**2): closer > 1,
         uncertain("main_stem_length_mm"): cues["length_spread"] > _LENGTH_SPREAD or closer > 1,
-        uncertain("node_count"): shows_nodes and node_spread > _NODE_SPREAD,
+        uncertain("node_count"): shows_nodes and (are_faint or node_spread > _NODE_SPREAD),
         uncertain("branch_count"): disputed[0],
         uncertain("primary_branch_count"): disputed[1],
     }
