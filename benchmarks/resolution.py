@@ -29,7 +29,7 @@ from phenojax.traits.doubts import LIMITS_FILE, ORGAN_OF, STEM_CUES, cues_for, i
 
 POINTS = (4096, 20_000, 100_000, 600_000)
 COUNT, SEED = 4, 78
-FIT_COUNT, FIT_SEED = 7, 77
+FIT_COUNT, FIT_SEED = 5, 77
 TOLERANCE = 0.05
 DENSE = 100_000
 # What flagging a right cell costs, where flagging a wrong one gains 1. A dense scan's user can do

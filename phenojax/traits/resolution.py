@@ -16,6 +16,7 @@ POINTS_TO_COUNT = 40  # on a typical fruit: with fewer, it is not told from its 
 _FEWEST_LEAF_POINTS, _FEWEST_FRUIT_POINTS = 5, 12
 # Of a typical organ's points. A small one counts only if the model is sure, a speck never.
 _SMALL_SHARE, _SPECK_SHARE = 0.04, 0.01
+_SMALL_BOLL_SHARE = 0.15  # bolls differ less in size, and a dry leaf looks like a small one
 _SURE_SCORE = 0.7
 _TOUCHING_SPACINGS = 2.0
 _SAMPLE = 8000
@@ -127,7 +128,8 @@ def organ_sizes(instances: Int[np.ndarray, " points"]) -> Int[np.ndarray, " orga
 def _too_small(
     sizes: Int[np.ndarray, " organs"], name: str, sure: Bool[np.ndarray, " organs"] | bool
 ) -> Bool[np.ndarray, " organs"]:
-    fewest = np.where(sure, _SPECK_SHARE, _SMALL_SHARE) * _typical(sizes)
+    small = _SMALL_BOLL_SHARE if name == "boll" else _SMALL_SHARE
+    fewest = np.where(sure, _SPECK_SHARE, small) * _typical(sizes)
     fewest = np.maximum(fewest, _FEWEST_LEAF_POINTS if name == "leaf" else _FEWEST_FRUIT_POINTS)
     return (sizes > 0) & (sizes < fewest)
 
