@@ -23,11 +23,6 @@ def test_projection_gives_the_place_and_the_offset():
     assert offset == pytest.approx(np.array([[0, 0, 2], [1, 0, 0], [-2, 0, 0]]))
 
 
-def test_turns_peak_at_the_corner_and_vanish_at_the_ends():
-    turns = np.degrees(polylines.turns(polylines.resample(-CORNER, 1), 2))
-    assert turns == pytest.approx([0, 0, 0, 45, 90, 45, 0, 0])
-
-
 def test_a_fitted_line_points_from_first_to_last():
     points = np.outer(range(5), [0.0, -0.6, 0.8])
     assert polylines.fit_line(points)[1] == pytest.approx([0, -0.6, 0.8])

@@ -36,9 +36,9 @@ def test_field_cotton_is_bushy_and_its_branches_branch_again():
 
 
 def test_breaks_take_stretches_out_of_a_thick_stem():
-    def longest_gap(share):
+    def longest_gap(share, seed):
         settings = {"scanner": "ideal", "scanner_settings": {"break_share": share}}
-        scan = simulate_plant("cotton", 0, stage="defoliated", **settings)
+        scan = simulate_plant("cotton", seed, stage="defoliated", **settings)
         return np.diff(np.sort(scan.cloud.points[scan.point_axes == 0, 2])).max()
 
-    assert longest_gap(0.4) > 4 * longest_gap(0)
+    assert np.median([longest_gap(0.4, seed) / longest_gap(0, seed) for seed in range(5)]) > 4
