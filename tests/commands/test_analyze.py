@@ -31,7 +31,8 @@ def test_results_folder(toy_folder, toy_model, tmp_path):
     np.testing.assert_array_equal(cloud.points, toy_plant(0).points)
     organs = [row for row in rows(tmp_path / "organs.csv") if row["file"] == first["file"]]
     assert {int(row["instance"]) for row in organs} >= set(cloud.instances) - {0}
-    assert io.read_class_table(tmp_path / "clouds" / "classes.csv")[1] == ("stem", "main_stem")
+    table = io.read_class_table(tmp_path / "clouds" / "classes.csv")
+    assert (table[1], table[2]) == (("stem",), ("main_stem",))  # the graph parts them
     assert json.loads((tmp_path / "run.json").read_text())["model"]["hash"] == toy_model.digest()
 
 

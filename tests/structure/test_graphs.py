@@ -141,8 +141,9 @@ def analyzed(shared, tmp_path, folder, model, files):
 def test_real_bare_stems_are_whole(shared, tmp_path):
     lengths = {"04_A278_W.ply": 569, "07_B117_M.ply": 602, "027B_E.ply": 430}
     rows = analyzed(shared, tmp_path, "soybean-stems", "soybean", list(lengths))
-    found = [row["main_stem_length_mm"] for row in rows]
-    assert found == pytest.approx(list(lengths.values()), rel=0.1)
+    # At the top fork, either shoot may be taken for the main stem, and one is longer.
+    for row, length in zip(rows, lengths.values(), strict=True):
+        assert 0.95 < row["main_stem_length_mm"] / length < 1.15
 
 
 @pytest.mark.slow
