@@ -463,6 +463,7 @@ def _needs_points_flag(count: str) -> Flag:
     )
 
 
+_NEEDS_POINTS = re.compile(r"needs_(\d+)_points")
 # These stand for a flag of each column, and of each number.
 PLANT_FLAG_FORMS = _by_name(_uncertain_flag("COLUMN"), _needs_points_flag("N"))
 
@@ -471,11 +472,17 @@ def plant_flag(name: str) -> Flag:
     """A results folder may hold a flag of another version. It is taken to be serious."""
     if match := re.fullmatch(uncertain(r"(\w+)"), name):
         return _uncertain_flag(match[1])
-    if match := re.fullmatch(r"needs_(\d+)_points", name):
+    if match := _NEEDS_POINTS.fullmatch(name):
         return _needs_points_flag(match[1])
     return PLANT_FLAGS.get(name) or Flag(
         name, "check", "Another version of phenojax raised this flag.", "Look at the picture."
     )
+
+
+def with_one_need(flags: list[str]) -> list[str]:
+    """Of the `needs_N_points` flags, only the largest stays: that many points show everything."""
+    needs = {flag: int(match[1]) for flag in flags if (match := _NEEDS_POINTS.fullmatch(flag))}
+    return [flag for flag in flags if flag not in needs or needs[flag] == max(needs.values())]
 
 
 def in_doubt(column: str, flags: Iterable[str]) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from phenojax.core.classes import ClassTable
+from phenojax.core.flags import with_one_need
 from phenojax.geometry.neighbours import nearest, point_spacing
 from phenojax.geometry.outliers import body_mask, far_from
 from phenojax.geometry.voxels import subsample
@@ -134,7 +135,7 @@ def measure_plant(
         plant, organs = _without_lengths(plant), [_without_lengths(organ) for organ in organs]
     internodes_mm = [] if internodes is None else internodes.tolist()
     cues = counts.cues | stems.cues
-    flags = with_doubts(flags, plant, cues)
+    flags = with_doubts(with_one_need(flags), plant, cues)
     return Measurements(plant, organs, flags, drawing, internodes_mm, cues, stems.structure)
 
 

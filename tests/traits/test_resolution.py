@@ -11,6 +11,7 @@ import pytest
 import phenojax
 from phenojax import io
 from phenojax.core.classes import BOLL, LEAF, POD, STANDARD_CLASSES
+from phenojax.core.flags import with_one_need
 from phenojax.simulation import simulate_plant
 from phenojax.traits import PLANT_COLUMNS, doubts, measure_plant
 from phenojax.traits.resolution import resolved_instances
@@ -178,6 +179,11 @@ def test_a_doubt_reaches_derived_columns_and_no_empty_one():
     flags = ["uncertain_bud_count", "no_scale", "uncertain_main_stem_length_mm"]
     found = doubts.with_doubts(flags, ["bud_count", "fruiting_form_count", "boll_count"], {})
     assert found == ["no_scale", "uncertain_bud_count", "uncertain_fruiting_form_count"]
+
+
+def test_a_row_asks_for_one_number_of_points():
+    flags = ["needs_100000_points", "sparse_stem", "needs_20000_points"]
+    assert with_one_need(flags) == flags[:2]
 
 
 def test_the_shipped_limits_name_known_cues():
