@@ -29,6 +29,12 @@ LOW, TOPS = 150, (150, 400, 500)  # the lowest cuts the plant, between two organ
 STATE_FLAGS = {"corrected", "reviewed", "scan_missing", "earlier_settings"}
 
 
+@pytest.fixture(autouse=True)
+def any_spacing_shows_fruit(monkeypatch):
+    """In centimetres these scans are too coarse for bolls, which only a correction would keep."""
+    monkeypatch.setattr("phenojax.traits.resolution.POINTS_TO_COUNT", 0)
+
+
 @dataclass
 class Scan:
     seed: int

@@ -43,7 +43,7 @@ def test_a_new_class_is_learned_from_partial_labels(clouds, toy_run, tmp_path, c
     monkeypatch.setitem(sys.modules, "phenojax.datasets.builders", None)  # it must not need TFDS
     for path in clouds.glob("*.ply"):
         cloud = io.read(path)
-        cloud.classes[(cloud.classes == 1) & (cloud.points[:, 2] < 40)] = 8
+        cloud.classes[np.isin(cloud.classes, (1, 2)) & (cloud.points[:, 2] < 40)] = 8
         cloud.classes[::2] = io.UNLABELLED
         io.write_ply(path, cloud)
     io.write_class_table(clouds, io.read_class_table(clouds / "classes.csv") | {8: ("hypocotyl",)})
