@@ -51,12 +51,14 @@ def test_a_new_class_is_learned_from_partial_labels(clouds, toy_run, tmp_path, c
     overrides = {"init": toy_run / "export", "data.path": clouds, "train.steps": 150}
     model = phenojax.train("finetune", tmp_path / "run", overrides | {"train.learning_rate": 0.01})
 
-    assert model.card.class_table == TOY_CLASSES | {8: ("hypocotyl",)}
+    stems = {1: ("stem",), 2: ("main_stem",)}  # the graph parted them in the clouds
+    assert model.card.class_table == TOY_CLASSES | stems | {8: ("hypocotyl",)}
     before, after = (model.card.scores[key][0]["classes"] for key in ("before", "test"))
     assert before["hypocotyl"]["iou"] == 0 and after["hypocotyl"]["iou"] > 60
     assert "before training" in caplog.text and "after training" in caplog.text
     plant = toy_plant(20)
-    assert (np.minimum(model.predict(plant.points).classes, 5) == plant.classes).mean() > 0.9
+    classes = model.predict(plant.points).classes
+    assert (np.where(classes == 2, 1, classes) == plant.classes).mean() > 0.9
 
 
 def test_finetuning_needs_a_model_and_data(toy_folder, tmp_path):
