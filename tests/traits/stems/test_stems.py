@@ -32,7 +32,12 @@ def scanned(surfaces):
     return surfaces.scan(0.15, hidden=False)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+TOO_MANY = pytest.mark.xfail(reason="false nodes and branches on this shape", strict=True)
+
+
+@pytest.mark.parametrize(
+    "kind", [pytest.param(kind, marks=[TOO_MANY] * (kind == "bolls")) for kind in KINDS]
+)
 @pytest.mark.parametrize("labels", ["classes", "classes_without_main_stem"])
 def test_plants_of_known_size(kind, labels):
     plant = shape(kind)
@@ -44,17 +49,14 @@ def test_plants_of_known_size(kind, labels):
     if kind == "bare":  # its joints bend, but neither swell nor bear anything
         assert found.node_count is None and "unclear_nodes" in found.flags
     else:
-        is_right = abs(found.node_count - plant.node_count) <= 1
-        # The network expects a cotton's crowded lowest nodes, which this shape lacks.
-        assert is_right or (kind == "bolls" and "uncertain_node_count" in found.flags)
+        assert abs(found.node_count - plant.node_count) <= 1
         assert len(found.internode_lengths) == found.node_count - 1
-    shortest = 30 if kind == "bolls" else 0  # a boll's stalk may pass for a branch of one node
-    assert sum(branch.length > shortest for branch in found.branches) == len(plant.branches)
     for *junction, angle_deg, length in plant.branches:
         branch = min(found.branches, key=lambda each: np.linalg.norm(each.junction - junction))
         assert np.linalg.norm(branch.junction - junction) < 8
         assert branch.angle_deg == pytest.approx(angle_deg, abs=6)
         assert branch.length == pytest.approx(length, rel=0.15)
+    assert len(found.branches) == len(plant.branches)
 
 
 @pytest.mark.parametrize("seed", [106, 109], ids=["into a petiole", "lost below the top"])
