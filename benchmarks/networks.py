@@ -45,7 +45,8 @@ def time_ours(name: str, points: np.ndarray, classes: np.ndarray, repeats: int) 
     from phenojax.inference.inputs import NetworkInputs, joined, network_inputs
     from phenojax.nn import Segmenter, build_backbone
     from phenojax.training.examples import Example
-    from phenojax.training.step import initial_state, make_optimizer, make_step
+    from phenojax.training.optimizers import make_optimizer
+    from phenojax.training.step import initial_state, make_step
 
     network = Segmenter(build_backbone({"name": name}), (False,) * CLASSES)
 

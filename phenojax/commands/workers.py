@@ -1,8 +1,5 @@
 """Running jobs in this process, on every core, or on a Dask cluster."""
 
-import os
-import threading
-import time
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
@@ -10,19 +7,14 @@ from contextlib import closing
 import loky
 import psutil
 
-from phenojax.allocator import keep_freed_memory
 from phenojax.commands.cluster import on_cluster
 from phenojax.core.errors import InputError
+from phenojax.core.processes import worker_pool
 from phenojax.pipeline.one_scan import Job, failed, process
 from phenojax.store import Outcome
 
 _JOBS_PER_WORKER = 2  # fewer do not repay starting one
 _WORKER_BYTES, _BYTES_PER_FILE_BYTE = 800e6, 25
-_WORKER_ENVIRONMENT = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # workers share a GPU
-}
 _CRASHED = InputError("its worker crashed, perhaps for lack of memory. Run again to retry it")
 
 Outcomes = Generator[tuple[Job, Outcome], None, None]
@@ -52,9 +44,7 @@ def _on_cores(jobs: Sequence[Job], count: int) -> Outcomes:
     def start_next(pool: loky.ProcessPoolExecutor | None) -> None:
         if job := next(waiting, None):
             if pool is None:
-                pool = loky.ProcessPoolExecutor(
-                    1, initializer=_set_up_worker, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
-                )
+                pool = worker_pool(1, XLA_PYTHON_CLIENT_PREALLOCATE="false")  # they share a GPU
                 pools.append(pool)
             try:
                 future = pool.submit(process, job)
@@ -75,17 +65,6 @@ def _on_cores(jobs: Sequence[Job], count: int) -> Outcomes:
     finally:
         for pool in pools:
             pool.shutdown(kill_workers=True)
-
-
-def _set_up_worker(parent: int) -> None:
-    def end_with_parent() -> None:
-        while psutil.pid_exists(parent) and os.getppid() == started_by:
-            time.sleep(0.5)
-        os._exit(1)
-
-    started_by = os.getppid()
-    keep_freed_memory()
-    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def _on_cluster(jobs: Sequence[Job], scheduler: str) -> Outcomes:

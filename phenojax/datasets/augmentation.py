@@ -64,12 +64,9 @@ def draw_pose(
     )
     before, after = (Rotation.from_rotvec([0, 0, yaw]) for yaw in rng.uniform(0, 2 * np.pi, 2))
     matrix = before.as_matrix() * stretch @ (after * tilt).as_matrix()
-    noise = rng.standard_normal(points.shape, np.float32)
-    noise *= math.hypot(
-        spacing * settings.jitter * rng.random() ** 2, settings.noise * rng.random()
-    )
-    return (
-        bent @ matrix.astype(np.float32)
-        + noise
-        + rng.normal(0, settings.shift, 3).astype(np.float32)
-    )
+    posed = bent @ matrix.astype(np.float32)
+    if settings.jitter or settings.noise:
+        posed += rng.standard_normal(points.shape, np.float32) * math.hypot(
+            spacing * settings.jitter * rng.random() ** 2, settings.noise * rng.random()
+        )
+    return posed + rng.normal(0, settings.shift, 3).astype(np.float32)

@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from phenojax.core.classes import POD, STANDARD_CLASSES
+from phenojax.datasets.sources import ENDLESS
 from phenojax.geometry.farthest import farthest_order
 from phenojax.geometry.neighbours import nearest
 from phenojax.simulation import simulate_plant
@@ -17,7 +18,6 @@ from phenojax.structure.sampling import IS_LEAF, IS_OTHER, IS_STEM, roles_of
 from phenojax.structure.segments import Feet
 
 UNKNOWN = -2  # in place of an axis: a stem point that a model's graph does not explain
-_ENDLESS = 10**7
 _FEWEST_STEM_POINTS = 60
 _THIN = 9000
 _DROOPING_SHARE = 0.1
@@ -61,7 +61,7 @@ class SimulatedGraphs:
     seed: int = 0
 
     def __len__(self) -> int:
-        return _ENDLESS
+        return ENDLESS
 
     def __getitem__(self, index: int) -> GraphedPlant:
         seed = (self.seed, index, self.budget, *self.crop.encode())

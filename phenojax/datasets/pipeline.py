@@ -1,18 +1,23 @@
 """The Grain pipeline: an endless, seeded stream of batches that can start at any step."""
 
+import copy
 import functools
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import grain
 import numpy as np
 
+from phenojax.core.processes import worker_pool
 from phenojax.inference.inputs import joined
 
-_ECHO_GAP = 23  # new samples between two uses of the same one
+_ECHO_GAP = 23  # new samples between two uses of the same one, for every 8 clouds of a batch
 _PREFETCHED_BATCHES = 8
+_SAMPLES_AHEAD = 8  # for each worker
 
 Sample = TypeVar("Sample")
+Later = Callable[[], Sample]  # gives a sample, which a worker may still be drawing
 
 
 def training_batches(
@@ -28,24 +33,42 @@ def training_batches(
     budgets: Sequence[int] | None = None,
     host: int = 0,
     hosts: int = 1,
-) -> grain.IterDataset:
+    workers: int = 0,
+) -> Iterator[Any]:
     """`sample` takes a source's number and a plant; `pose` makes a batch of one from its result.
 
-    Sampling and neighbour search cost about as much as a step, so each sample serves `reuse`
-    times, some steps apart and each time in a new pose. Only sources with the same entry in
-    `budgets` share a batch. Each host gets its own part of every batch.
+    Sampling and neighbour search cost far more than a pose, so each sample serves `reuse` times,
+    some steps apart and each time in a new pose. Only sources with the same entry in `budgets`
+    share a batch. Each host gets its own part of every batch. `workers` are processes that draw
+    the samples ahead of their use.
     """
+    pool = worker_pool(workers, JAX_PLATFORMS="cpu") if workers else None
+    gap = _ECHO_GAP * math.ceil(batch_size / 8)
+    window = reuse * gap + workers * _SAMPLES_AHEAD
+
+    def begin(source: int, index: int, rng: np.random.Generator) -> Later:
+        # A list is too large to send. Any other sequence reads or makes its plant where it is.
+        held = plants[source]
+        place = ([held[index]], 0) if isinstance(held, list) else (held, index)
+        # Grain uses its generators again, so the sample needs a copy.
+        draw = functools.partial(_drawn, sample, source, *place, copy.deepcopy(rng))
+        return pool.submit(draw).result if pool else functools.cache(draw)
 
     def samples_of(source: int) -> grain.MapDataset:
-        shuffled = grain.MapDataset.source(plants[source]).shuffle(seed + source).repeat()
-        return shuffled.random_map(functools.partial(sample, source), seed=seed + source)
+        shuffled = grain.MapDataset.range(len(plants[source])).shuffle(seed + source).repeat()
+        return shuffled.random_map(functools.partial(begin, source), seed=seed + source)
 
     def batches_of(sources: list[int]) -> grain.MapDataset:
         samples = grain.MapDataset.mix([*map(samples_of, sources)], [weights[s] for s in sources])
-        remembered = functools.lru_cache(2 * reuse * _ECHO_GAP)(samples.__getitem__)
+        begun: dict[int, Later] = {}
 
         def echo(position: int) -> Sample:
-            return remembered(position // reuse + position % reuse * _ECHO_GAP)
+            oldest = position // reuse
+            while begun and (first := next(iter(begun))) < oldest:
+                del begun[first]
+            for number in range(next(reversed(begun), oldest - 1) + 1, oldest + window):
+                begun[number] = samples[number]
+            return begun[oldest + position % reuse * gap]()
 
         examples = grain.MapDataset.range(2**40).map(echo)
         examples = examples.random_map(pose, seed=seed + len(plants) + sources[0])
@@ -57,6 +80,19 @@ def training_batches(
         groups.setdefault(budget, []).append(source)
     shares = [sum(weights[source] for source in group) for group in groups.values()]
     batches = grain.MapDataset.mix([*map(batches_of, groups.values())], shares)
-    return batches[first_step:].to_iter_dataset(
-        grain.ReadOptions(num_threads=1, prefetch_buffer_size=_PREFETCHED_BATCHES)
-    )
+    in_order = grain.ReadOptions(num_threads=1, prefetch_buffer_size=_PREFETCHED_BATCHES)
+    try:
+        yield from batches[first_step:].to_iter_dataset(in_order)
+    finally:
+        if pool:
+            pool.shutdown(kill_workers=True)
+
+
+def _drawn(
+    sample: Callable[[int, Any, np.random.Generator], Sample],
+    source: int,
+    plants: Sequence[Any],
+    index: int,
+    rng: np.random.Generator,
+) -> Sample:
+    return sample(source, plants[index], rng)

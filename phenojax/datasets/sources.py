@@ -23,6 +23,7 @@ _PARALLEL_FROM = 32  # plants; fewer do not repay starting processes
 _CLOSE_UPS_PER_PLANT = 40
 _FEWEST_PLANTS = 6  # to look at before saying that none has a pod
 _CLEAN_EVERY = 7
+ENDLESS = 10**7  # plants; more than any run sees
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,11 @@ class Simulated:
     train: int = 400
     val: int = 12
     test: int = 30
-    points: int = 16_384
+    points: int | tuple[int, int] = 16_384  # in a scan; or the fewest and the most
     stages: tuple[str, ...] = ()  # taken in turn; none draws each plant's at random
     seed: int = 0
     budget: int = 0  # points in a training sample, if fewer than `sampling.points`
+    endless: bool = False  # whether each training sample is of a new plant
 
     simulated = True
     unmarked = ()
@@ -52,7 +54,8 @@ class Simulated:
 
     def digest(self) -> str:
         """Changes with the settings that shape its records."""
-        return hashlib.sha256(repr(replace(self, weight=1.0, budget=0)).encode()).hexdigest()
+        shaping = replace(self, weight=1.0, budget=0, endless=False)
+        return hashlib.sha256(repr(shaping).encode()).hexdigest()
 
     def count(self, split: str) -> int:
         return getattr(self, split)
@@ -60,13 +63,19 @@ class Simulated:
     def records(self, split: str) -> Iterator[LabelledPlant]:
         count = self.count(split)
         parallel = joblib.Parallel(-1 if count >= _PARALLEL_FROM else 1, return_as="generator")
-        return parallel(joblib.delayed(self._record)(split, index) for index in range(count))
+        return parallel(joblib.delayed(self.record)(split, index) for index in range(count))
 
-    def _record(self, split: str, index: int) -> LabelledPlant:
-        scan = self._scan(split, index, points=self.points)
+    def record(self, split: str, index: int) -> LabelledPlant:
+        scan = self._scan(split, index, points=self._points(split, index))
         return make_record(
             scan.cloud, np.array(scan.up), self.class_table, split == "train", scan.period
         )
+
+    def _points(self, split: str, index: int) -> int:
+        if isinstance(self.points, int):
+            return self.points
+        rng = np.random.default_rng((self.seed, index, SPLITS.index(split), *self.points))
+        return round(np.exp(rng.uniform(*np.log(self.points))))
 
     def _scan(self, split: str, index: int, **capture: Any) -> "SimulatedScan":
         from phenojax.simulation import simulate_plant
@@ -78,10 +87,27 @@ class Simulated:
 
 
 @dataclass(frozen=True)
+class EndlessPlants:
+    """A source's `train` split, made on demand and without an end."""
+
+    source: Simulated
+
+    def __len__(self) -> int:
+        return ENDLESS
+
+    def __getitem__(self, index: int) -> LabelledPlant:
+        return self.source.record("train", index)
+
+
+@dataclass(frozen=True)
 class SimulatedCloseUps(Simulated):
     """Its splits count close-ups of pods. Their plants have from half to twice `points`."""
 
     class_table = CLOSE_UP_CLASSES
+
+    def __post_init__(self) -> None:
+        if self.endless:
+            raise InputError("data.more: close-ups cannot be `endless`; give more for `train`")
 
     @property
     def name(self) -> str:
@@ -101,7 +127,8 @@ class SimulatedCloseUps(Simulated):
 
     def _close_ups(self, split: str, index: int) -> list[LabelledPlant]:
         rng = np.random.default_rng((self.seed, index, SPLITS.index(split)))
-        capture: dict[str, Any] = {"points": round(self.points * 2 ** rng.uniform(-1, 1))}
+        points = round(self._points(split, index) * 2 ** rng.uniform(-1, 1))
+        capture: dict[str, Any] = {"points": points}
         if index % _CLEAN_EVERY == 1:
             capture |= {"scanner": "ideal", "scanner_settings": {"noise_mm": rng.uniform(0, 0.3)}}
         close_ups = pod_close_ups(self._scan(split, index, **capture).cloud, rng)

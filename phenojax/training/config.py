@@ -40,7 +40,7 @@ _LEAST = {
 _CHOICES = {
     "data.dataset": (*CROPS, "labelled_folder", STRUCTURE),
     "heads.organs": ORGAN_HEADS,
-    "sampling.method": ("even", "random"),
+    "sampling.method": ("even", "voxels", "random"),
     "grouping.method": GROUPINGS,
     "train.optimizer": ("muon", "adamw"),
     "train.decay": ("linear", "cosine"),
@@ -82,6 +82,7 @@ def default_config(dataset: str) -> ConfigDict:
                 "minutes": 14.0,
                 "batch_size": 2,
                 "reuse": 4,
+                "workers": 0,
                 "optimizer": "muon",
                 "learning_rate": 6e-3,
                 "decay": "linear",
@@ -93,6 +94,12 @@ def default_config(dataset: str) -> ConfigDict:
             "paper_settings": (),  # (key, value) pairs that `paper_schedule` applies
         }
     )
+
+
+def wide_network() -> ConfigDict:
+    """The bundled models'. It pays off only in a long run, which wants a GPU."""
+    blocks = {"encoder_blocks": (1, 2, 3, 3), "decoder_blocks": (1, 2, 2)}
+    return ConfigDict({"name": "point_unet", "widths": (48, 96, 144, 192), **blocks})
 
 
 def config_name(config: str | Path | ConfigDict, overrides: Mapping[str, Any]) -> str:

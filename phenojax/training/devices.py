@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import jax
+import loky
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
@@ -27,6 +28,11 @@ def batch_mesh(batch_size: int) -> Mesh:
             raise InputError(advice)
         _log.warning("%s, so %d are used", advice, used)
     return Mesh(np.array(devices[:used]), (BATCH_AXIS,))
+
+
+def sampling_workers(asked: int) -> int:
+    """A CPU's cores are busy with the step. Beside an accelerator, they would be idle."""
+    return asked or (0 if jax.default_backend() == "cpu" else max(loky.cpu_count() - 2, 1))
 
 
 def replicated(arrays: Any, mesh: Mesh) -> Any:

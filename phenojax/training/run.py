@@ -19,6 +19,7 @@ from phenojax.datasets.augmentation import Augmentation
 from phenojax.datasets.pipeline import training_batches
 from phenojax.datasets.plants import Plants
 from phenojax.datasets.pod_close_ups import CLOSE_UP_CLASSES
+from phenojax.datasets.sources import EndlessPlants, Simulated
 from phenojax.geometry.sampling import Sampling
 from phenojax.inference import Model, load_model, save_model
 from phenojax.inference.card import NESTED, Card, export_folder
@@ -36,6 +37,7 @@ from phenojax.training.config import (
 from phenojax.training.examples import ExampleMaker, SourceSpec
 from phenojax.training.hosts import all_hosts_finish, first_host_first, is_first_host, join_hosts
 from phenojax.training.loop import fit
+from phenojax.training.optimizers import make_optimizer
 from phenojax.training.schedule import Progress
 from phenojax.training.scoring import (
     final_scores,
@@ -44,7 +46,7 @@ from phenojax.training.scoring import (
     selection_scores,
 )
 from phenojax.training.setup import card_of, dataset_of
-from phenojax.training.step import initial_state, make_optimizer, make_step
+from phenojax.training.step import initial_state, make_step
 from phenojax.training.structure import train_structure
 from phenojax.training.transfer import (
     carried_weights,
@@ -52,17 +54,9 @@ from phenojax.training.transfer import (
     inheriting,
     split_by_teacher,
 )
-from phenojax.training.workdir import Workdir, has_same_records, note_records
+from phenojax.training.workdir import MAY_CHANGE, Workdir, has_same_records, note_records
 
 _log = logging.getLogger(__name__)
-_MAY_CHANGE = (
-    "init",
-    "teacher",
-    "pod_model",
-    "data.path",
-    "data.cache",
-    "train.checkpoint_seconds",
-)  # on resuming
 
 
 class _Role(NamedTuple):
@@ -149,7 +143,7 @@ def _trained(
         Sampling(**config.sampling).check_installed()
     if teacher:
         teacher.card.sampling.check_installed()
-    settings = {key: value for key, value in flattened(config).items() if key not in _MAY_CHANGE}
+    settings = {key: value for key, value in flattened(config).items() if key not in MAY_CHANGE}
     digests = {"data_digest": dataset.digest, "init_digest": init and init.digest()}
     digests["teacher_digest"] = teacher and teacher.digest()
     defaults = {f"network.{k}": v for k, v in backbone_defaults(config.network.name).items()}
@@ -214,6 +208,9 @@ def _fit(
             for number, each in enumerate(specs):
                 plants[number], table = split_by_teacher(teacher, plants[number], each.class_table)
                 specs[number] = each._replace(class_table=table)
+    for number, source in enumerate(dataset.sources):
+        if isinstance(source, Simulated) and source.endless:
+            plants[number] = EndlessPlants(source)
     outputs = {output.id: output.names for output in card.classes}
     augmentation = Augmentation(**config.augmentation)
     maker = ExampleMaker(model.network, card.sampling, specs, outputs, augmentation)
@@ -231,6 +228,7 @@ def _fit(
             budgets=budgets,
             host=jax.process_index(),
             hosts=jax.process_count(),
+            workers=devices.sampling_workers(settings.workers),
         )
 
     def validate(weights: Any) -> dict[str, float]:

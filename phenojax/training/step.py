@@ -10,14 +10,12 @@ from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, Int
 
 from phenojax import ops
-from phenojax.core.errors import InputError
 from phenojax.inference.inputs import NetworkInputs
 from phenojax.nn import Segmenter
 from phenojax.nn.heads.base import Losses
 from phenojax.nn.structure import StructureNetwork
 from phenojax.training.devices import BATCH_AXIS
 
-_NARROWEST_MATRIX = 24  # narrower ones are heads and position codes, which Adam suits better
 _LONGEST_AVERAGE = 0.995
 _RUN_ONCE = {"xla_backend_optimization_level": 0}  # optimizing would cost seconds and save nothing
 
@@ -31,27 +29,6 @@ class TrainState(NamedTuple):
 
 Network = Segmenter | StructureNetwork
 Step = Callable[[TrainState, Any, float, float], tuple[TrainState, Losses]]
-
-
-def make_optimizer(name: str, weight_decay: float) -> optax.GradientTransformation:
-    """At a learning rate of 1; the step scales its updates."""
-    if name == "adamw":
-        optimizer = optax.adamw(1.0, b2=0.99, weight_decay=weight_decay, mask=_matrices)
-    elif name == "muon":
-        optimizer = optax.contrib.muon(
-            1.0,
-            ns_steps=4,
-            weight_decay=weight_decay,
-            consistent_rms=0.2,
-            adam_b2=0.99,
-            muon_weight_dimension_numbers=lambda params: jax.tree.map(
-                lambda wide: optax.contrib.MuonDimensionNumbers() if wide else None,
-                _matrices(params),
-            ),
-        )
-    else:
-        raise InputError(f"train.optimizer: no optimizer '{name}'; choose muon or adamw")
-    return optax.chain(optax.clip_by_global_norm(2.0), optimizer)
 
 
 def initial_state(
@@ -119,7 +96,3 @@ def make_step(
 def _key(seed: int) -> Array:
     """XLA's own generator compiles many times faster than JAX's default one."""
     return jax.random.key(seed, impl="unsafe_rbg")
-
-
-def _matrices(params: Any) -> Any:
-    return jax.tree.map(lambda p: p.ndim == 2 and min(p.shape) >= _NARROWEST_MATRIX, params)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import joblib
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 from ml_collections import ConfigDict
@@ -20,15 +21,16 @@ from phenojax.datasets.pipeline import training_batches
 from phenojax.nn.structure import StructureNetwork
 from phenojax.structure.weights import Weights, read_weights, write_weights
 from phenojax.training import devices
-from phenojax.training.branch_judge import cases_of, fit_judge
+from phenojax.training.branch_judge import Case, cases_of, fit_judge
 from phenojax.training.config import flattened, load_config, with_overrides
 from phenojax.training.loop import fit
-from phenojax.training.step import initial_state, make_optimizer, make_step
+from phenojax.training.optimizers import make_optimizer
+from phenojax.training.step import initial_state, make_step
 from phenojax.training.structure_examples import StructureExampleMaker
 from phenojax.training.structure_teacher import RealGraphs
-from phenojax.training.workdir import Workdir
+from phenojax.training.workdir import MAY_CHANGE, Workdir
 
-_STEPS_PER_JUDGED_PLANT = 30
+_STEPS_PER_JUDGED_PLANT, _MOST_JUDGED_PLANTS = 30, 800
 
 _log = logging.getLogger(__name__)
 
@@ -41,26 +43,38 @@ def train_structure(config: ConfigDict, workdir: Path) -> Weights:
     init = _earlier(config.init, workdir / "init") if config.init else None
     if not sources or (not init and any(isinstance(each, RealGraphs) for each in sources)):
         raise InputError("data.more: give simulated plants, and an `init` to label any real ones")
-    folder = Workdir(workdir, {k: v for k, v in flattened(config).items() if k != "init"}, {})
+    settings = {k: v for k, v in flattened(config).items() if k not in MAY_CHANGE}
+    folder = Workdir(workdir, settings, {})
     plants = [
         each.labelled_by(init or {}) if isinstance(each, RealGraphs) else each for each in sources
     ]
     weights = _fit_network(config, sources, plants, init, folder, began)
 
-    judged = config.train.steps / _STEPS_PER_JUDGED_PLANT / sum(each.weight for each in sources)
-    rng, cases = np.random.default_rng(config.seed), []
-    for source, own in zip(sources, plants, strict=True):
-        share = source.weight * (2 if isinstance(source, RealGraphs) else 1)
-        for index in rng.integers(len(own), size=1 + int(judged * share)).tolist():
-            if (plant := own[index]).graph.branches or index % 5 == 0:  # those have few cases
-                cases += cases_of(plant.varied(rng), weights)
-    weights = {**weights, **fit_judge(cases, config.seed)}
+    count = min(config.train.steps / _STEPS_PER_JUDGED_PLANT, _MOST_JUDGED_PLANTS)
+    weights = {**weights, **fit_judge(_cases(sources, plants, count, weights), config.seed)}
 
     data = [asdict(source) for source in sources]
     card = {"phenojax_version": __version__, "steps": config.train.steps, "training_data": data}
     write_weights(folder.export, weights, card)
     _log.info("The structure network is in %s", folder.export)
     return weights
+
+
+def _cases(
+    sources: Sequence[RealGraphs | SimulatedGraphs],
+    plants: Sequence[Any],
+    count: float,
+    weights: Weights,
+) -> list[Case]:
+    """Of about `count` plants. The real ones count double."""
+    rng, chosen, total = np.random.default_rng(0), [], sum(each.weight for each in sources)
+    for source, own in zip(sources, plants, strict=True):
+        share = source.weight / total * (2 if isinstance(source, RealGraphs) else 1)
+        for index in rng.integers(len(own), size=1 + int(count * share)).tolist():
+            if (plant := own[index]).graph.branches or index % 5 == 0:  # those have few cases
+                chosen.append(plant.varied(rng))
+    found = joblib.Parallel(-1)(joblib.delayed(cases_of)(plant, weights) for plant in chosen)
+    return [case for cases in found for case in cases]
 
 
 def graph_source_of(entry: dict[str, Any]) -> RealGraphs | SimulatedGraphs:
@@ -102,6 +116,7 @@ def _fit_network(
             seed=config.seed,
             first_step=step,
             budgets=budgets,
+            workers=devices.sampling_workers(settings.workers),
         )
 
     network, rng = StructureNetwork(), np.random.default_rng(0)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import joblib
 import numpy as np
 from jaxtyping import Float, Int
 
@@ -46,9 +47,9 @@ class RealGraphs:
         """A plant neither shrinks nor loses nodes. Dates that say otherwise teach less."""
         scans = io.find_scans([self.path])
         scans = [scan for scan in scans if scan.cells.get("split") == "train" and scan.up]
-        plants = []
-        for _, dates in itertools.groupby(sorted(scans, key=_in_season), lambda scan: scan.plant):
-            season = list(self._graphed(list(dates), teacher))
+        seasons = itertools.groupby(sorted(scans, key=_in_season), lambda scan: scan.plant)
+        graphed, plants = joblib.delayed(lambda dates: list(self._graphed(dates, teacher))), []
+        for season in joblib.Parallel(-1)(graphed(list(dates)) for _, dates in seasons):
             stems = [plant.graph.main_stem for plant in season]
             growing = _longest_rise([stem.length for stem in stems], _SHRINKING)
             counted = _longest_rise([len(stems[date].nodes) for date in growing], 1)

@@ -23,6 +23,15 @@ from phenojax.training.hosts import is_first_host
 from phenojax.training.schedule import Progress
 
 _log = logging.getLogger(__name__)
+MAY_CHANGE = (
+    "init",
+    "teacher",
+    "pod_model",
+    "data.path",
+    "data.cache",
+    "train.checkpoint_seconds",
+    "train.workers",
+)  # on resuming
 _RECORDS_DIGEST = "records.sha256"
 _SETTINGS = "settings.json"
 _DIGESTS = {

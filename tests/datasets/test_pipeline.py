@@ -1,10 +1,12 @@
 from itertools import islice
 
 import numpy as np
+import pytest
 
 from phenojax.datasets.augmentation import Augmentation, draw_pose, draw_sample
 from phenojax.datasets.pipeline import training_batches
 from phenojax.datasets.records import make_record
+from phenojax.datasets.sources import EndlessPlants, Simulated
 from phenojax.geometry.neighbours import nearest
 from phenojax.geometry.sampling import Sampling
 from toy_plants import TOY_CLASSES, toy_plant
@@ -12,10 +14,10 @@ from toy_plants import TOY_CLASSES, toy_plant
 RECORD = make_record(toy_plant(0), np.array([0, 0, 1]), TOY_CLASSES, thin=True)
 
 
-def stream(first_step, count):
+def stream(first_step, count, workers=0):
     """Rows of: source, plant, a number drawn with the sample, a number drawn with the pose."""
     batches = training_batches(
-        [[0, 1, 2], [3]],
+        [[0, 1, 2], range(3, 4)],
         [3, 1],
         lambda source, plant, rng: [source, plant, rng.random()],
         lambda sample, rng: np.array([[*sample, rng.random()]]),
@@ -23,12 +25,17 @@ def stream(first_step, count):
         reuse=3,
         seed=0,
         first_step=first_step,
+        workers=workers,
     )
     return np.concatenate(list(islice(batches, count)))
 
 
 def test_a_resumed_stream_is_the_same_stream():
     np.testing.assert_array_equal(stream(7, 5), stream(0, 12)[14:])
+
+
+def test_workers_draw_the_same_stream():
+    np.testing.assert_array_equal(stream(7, 40, workers=2), stream(7, 40))
 
 
 def test_sources_mix_by_weight_and_samples_are_reused_in_new_poses():
@@ -39,13 +46,24 @@ def test_sources_mix_by_weight_and_samples_are_reused_in_new_poses():
     assert len(set(rows[:, 3])) == len(rows)
 
 
-def test_cropped_and_thinned_samples_keep_their_labels():
+@pytest.mark.parametrize("method", ["even", "voxels"])
+def test_cropped_and_thinned_samples_keep_their_labels(method):
     settings = Augmentation(crop_probability=1, thin_probability=1)
     for seed in range(5):
-        sample = draw_sample(RECORD, Sampling(points=500), settings, np.random.default_rng(seed))
-        assert 200 <= len(sample.points) < 500
+        sampling = Sampling(points=500, method=method)
+        sample = draw_sample(RECORD, sampling, settings, np.random.default_rng(seed))
+        assert 170 <= len(sample.points) < 500
         source = nearest(RECORD.points, sample.points, 1)[1][:, 0]
         assert (RECORD.classes[source] == sample.classes).mean() > 0.99
+
+
+def test_endless_plants_go_on_from_the_stored_ones_at_any_size_in_their_range():
+    source = Simulated("cotton", train=2, points=(500, 2000), endless=True)
+    endless = EndlessPlants(source)
+    for index, stored in enumerate(source.records("train")):
+        np.testing.assert_array_equal(endless[index].points, stored.points)
+    sizes = [len(endless[index].points) for index in range(1000, 1008)]
+    assert len(set(sizes)) == 8 and min(sizes) >= 500 and max(sizes) <= 2000
 
 
 def test_poses_cover_the_full_circle_and_stay_upright():

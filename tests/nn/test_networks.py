@@ -20,7 +20,8 @@ from phenojax.nn import BACKBONES, Segmenter, build_backbone
 from phenojax.nn.segmenter import backbone_defaults
 from phenojax.ops import compilation
 from phenojax.training.examples import ExampleMaker, SourceSpec
-from phenojax.training.step import initial_state, make_optimizer, make_step
+from phenojax.training.optimizers import make_optimizer
+from phenojax.training.step import initial_state, make_step
 from toy_plants import TOY_CLASSES, toy_plant
 
 pytestmark = pytest.mark.slow
