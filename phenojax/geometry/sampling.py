@@ -22,13 +22,16 @@ class Sampling:
     most_points: int = 0  # for a plant with many small organs, the budget doubles up to this
     samples: int = 4  # different samples that vote
     turns: int = 1  # poses of each sample that vote
-    method: str = "even"  # or "random", as in the papers
+    method: str = "even"  # or "voxels", which is rougher and faster; or "random", as in the papers
     filters: bool = False  # whether outliers are kept from the network
 
-    @property
-    def downsampled_size(self) -> int:
-        """How many points stand for a dense scan."""
-        return max(5 * self.points, 3 * self.most_points)
+    def downsampled(
+        self, points: Float[np.ndarray, "points 3"]
+    ) -> tuple[Float[np.ndarray, "downsampled 3"], Int[np.ndarray, " points"]]:
+        """What stands for the scan, and each point's. With `voxels`, that is the sample too."""
+        if self.method == "voxels":
+            return _voxel_sample(points, self.points)
+        return downsample(points, max(5 * self.points, 3 * self.most_points))
 
     def budget_for(self, count: int) -> int:
         """What a small scan is padded to: a power of two, so that few programs are compiled."""
@@ -56,6 +59,11 @@ class Sampling:
     ) -> tuple[Float[np.ndarray, "sample 3"], Int[np.ndarray, " sample"]]:
         if self.method == "even":
             return even_sample(downsampled, count, start, smoothing)
+        if self.method == "voxels" and len(downsampled) > count:
+            rng = np.random.default_rng(start)
+            shift, order = rng.random(3), rng.permutation(len(downsampled))
+            means, voxel = _voxel_sample(downsampled[order] + shift, count)
+            return means - shift, order[np.unique(voxel, return_index=True)[1]]
         seeds = np.sort(np.random.default_rng(start).permutation(len(downsampled))[:count])
         return downsampled[seeds], seeds
 
@@ -80,6 +88,16 @@ def downsample(
     # Neighbours that are close in memory make every later search and gather faster.
     order = np.argsort(voxel_means(downsampled, _LOCALITY_VOXEL)[1], kind="stable")
     return downsampled[order], np.argsort(order)[voxel]
+
+
+def _voxel_sample(
+    points: Float[np.ndarray, "points 3"], most: int
+) -> tuple[Float[np.ndarray, "sample 3"], Int[np.ndarray, " points"]]:
+    """The means of nearly `most` voxels, and each point's."""
+    size = SAME_POINT if len(points) <= most else voxel_size_for(points, most)
+    while len((sample := voxel_means(points, size))[0]) > most:
+        size *= 1.01 * np.sqrt(len(sample[0]) / most)
+    return sample
 
 
 def even_sample(

@@ -14,7 +14,7 @@ from phenojax.core.errors import InputError
 from phenojax.geometry.frame import even_rotations
 from phenojax.geometry.neighbours import nearest, point_spacing
 from phenojax.geometry.outliers import far_from
-from phenojax.geometry.sampling import MIN_POINTS, downsample, in_plant_radii
+from phenojax.geometry.sampling import MIN_POINTS, in_plant_radii
 from phenojax.inference.card import Card
 from phenojax.inference.inputs import NetworkInputs, joined, network_inputs
 from phenojax.nn import Segmenter
@@ -73,7 +73,7 @@ def predict_ensemble(
     if len(points) < MIN_POINTS:
         raise _too_few(len(points))
     points = in_plant_radii(points)
-    downsampled, voxel = downsample(points, sampling.downsampled_size)
+    downsampled, voxel = sampling.downsampled(points)
     if len(downsampled) < MIN_POINTS:
         raise _too_few(len(downsampled))
     candidates, heads = sampling.candidates(downsampled), network.heads()
@@ -168,10 +168,20 @@ def _outliers(
 def _carried(
     prediction: SamplePrediction, downsampled: Float[np.ndarray, "downsampled 3"]
 ) -> Float[np.ndarray, "downsampled classes"]:
-    distance, index = nearest(prediction.sample.points, downsampled, _CARRIED_FROM)
+    if len(prediction.seeds) == len(downsampled):
+        return prediction.probabilities
+    return interpolated(prediction.sample.points, prediction.probabilities, downsampled)
+
+
+def interpolated(
+    known: Float[np.ndarray, "known 3"],
+    probabilities: Float[np.ndarray, "known classes"],
+    places: Float[np.ndarray, "places 3"],
+) -> Float[np.ndarray, "places classes"]:
+    distance, index = nearest(known, places, _CARRIED_FROM)
     weights = 1 / (distance**2 + 1e-12)
     weights = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
-    return np.einsum("pk,pkc->pc", weights, prediction.probabilities[index])
+    return np.einsum("pk,pkc->pc", weights, probabilities[index])
 
 
 def _too_few(count: int) -> InputError:

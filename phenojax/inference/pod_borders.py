@@ -11,7 +11,7 @@ from phenojax.core.labels import Labels
 from phenojax.geometry.close_ups import close_up
 from phenojax.geometry.frame import Frame, principal_axes
 from phenojax.geometry.neighbours import group_means
-from phenojax.inference.ensemble import Ensemble
+from phenojax.inference.ensemble import Ensemble, interpolated
 
 _STALK_ODDS = 0.1  # a length is taken to the neck's last point, so a doubtful one goes to the pod
 _LEAST_KEPT = 0.4  # a close-up that disowns more of a pod does not show what it was trained on
@@ -20,6 +20,7 @@ _LONGER, _STOUTER = 1.08, 1.35  # two halves together, over the larger: at least
 _GROWN = 0.03  # a pod that gains this share may go on beyond its close-up, and gets another
 _SECOND_POD = 0.25  # of a pod's points: if so many are another's, and none takes them, they are one
 _ROUNDS = 3
+_INSIDE = 0.97  # a voxel with a lower probability may have a border running through it
 
 # Its three classes are no pod, the pod in the middle, and any other pod.
 PredictCloseUp = Callable[[Float[np.ndarray, "points 3"]], Ensemble]
@@ -107,7 +108,10 @@ def _look(
         return None
     points = ensemble.points[seen.rows]
     close = predict(Frame.around(points, seen.axis).to_upright(points))
-    no_pod, own, neighbour = close.probabilities[close.voxel].T
+    chances = close.probabilities[close.voxel]
+    border = (close.probabilities.max(1) < _INSIDE)[close.voxel]
+    chances[border] = interpolated(close.downsampled, close.probabilities, close.points[border])
+    no_pod, own, neighbour = chances.T
     any_pod, stalk = own + neighbour, _STALK_ODDS * no_pod
     return _Look(seen.rows, any_pod, stalk > any_pod, own / (any_pod + stalk))
 

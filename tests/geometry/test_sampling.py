@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from phenojax.geometry.neighbours import point_spacing
 from phenojax.geometry.sampling import Sampling, downsample, even_sample, in_plant_radii
@@ -46,3 +47,12 @@ def test_the_papers_filters_keep_floaters_out_of_a_random_sample(open3d):
     sample, seeds = sampling.draw(points[kept], 500, start=0)
     assert len(set(seeds)) == 500
     np.testing.assert_array_equal(sample, points[kept][seeds])
+
+
+@pytest.mark.parametrize("count", [300, 1024, 1100, 30_000])
+def test_a_voxel_sample_nearly_fills_its_budget_and_never_exceeds_it(count):
+    points = np.random.default_rng(0).normal(size=(count, 3))
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    sample, voxel = Sampling(points=1024, method="voxels").downsampled(points)
+    assert 0.85 * min(count, 1024) <= len(sample) <= 1024
+    assert np.linalg.norm(sample[voxel] - points, axis=1).max() < 0.2
