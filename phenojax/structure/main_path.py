@@ -15,9 +15,8 @@ from phenojax.structure.skeleton import Skeleton
 _DOUBT, _DOUBT_OF_LABELS = 0.35, 0.12  # what a step costs where it is surely not main stem
 _BARE = 0.02  # the largest share of organs among the points of a bare stem
 _LINK_TOLL = 0.12
-_LONGEST_RISE = (
-    4.0  # in steps: a wider gap gains no more, or a low leaf tip would pass for the base
-)
+# In steps. A wider gap gains no more, or a low leaf tip would pass for the base.
+_LONGEST_RISE = 4.0
 
 
 class End(Flag):
@@ -43,12 +42,8 @@ def main_path(skeleton: Skeleton, end: End) -> list[int]:
         chance = chance + (_DOUBT + 0.15) * (1 - chance) * (1 - vertices.kinds[:, Kind.STUB])
     gain = seen * (chance[child] - (_DOUBT_OF_LABELS if End.LABELLED in end else _DOUBT))
     if end == End.APEX:
-        gain += (
-            link[:, 2]
-            * _LONGEST_RISE
-            / np.maximum(length, _LONGEST_RISE)
-            * (vertices.below_apex[child] - 0.5)
-        )
+        rise = link[:, 2] * _LONGEST_RISE / np.maximum(length, _LONGEST_RISE)
+        gain += rise * (vertices.below_apex[child] - 0.5)
     gain -= _LINK_TOLL * (cost - 0.3 * length) + 0.02 * length
 
     # Links that lead further from the tree's root form no cycle.

@@ -29,21 +29,19 @@ class Doubts(NamedTuple):
 def doubts_of(structure: Structure, fit: Diameter | None, plant_points: int) -> Doubts:
     graph, (_, skeleton, main, sides) = structure.graph, structure.solution
     nodes, length = len(main.axis.nodes), main.axis.length
+    along_stem = graph.main_stem.length / structure.scan_spacing
     # How many times closer the points must lie. Their number goes as the square of that.
-    for_nodes = _SHORTEST_INTERNODE * structure.scan_spacing * nodes / graph.main_stem.length
+    for_nodes = _SHORTEST_INTERNODE * nodes / along_stem
     for_branches = structure.scan_spacing * structure.frame.scale / _BRANCH_SPACING
     closer = max(for_nodes, for_branches)
     are_faint = main.nodes.unclear > max(1, _MOST_UNCLEAR * nodes)
     are_unclear = are_faint and main.nodes.unclear > 2
-    shows_nodes, shows_branches = (
-        nodes > 0 and for_nodes <= 1 and not are_unclear,
-        for_branches <= 1,
-    )
+    shows_nodes = nodes > 0 and for_nodes <= 1 and not are_unclear
+    shows_branches = for_branches <= 1
     counts = len(graph.branches), len(graph.primary_branches)
     disputed = (sides.branch_counts != counts).mean(0) > 0.5
     disputed = shows_branches & (disputed | (sides.branch_doubt > _BRANCH_DOUBT))
     node_spread = float(np.std(main.nodes.totals) + main.nodes.unclear / 4)
-    along_stem = graph.main_stem.length / structure.scan_spacing
     cues = {
         "points_along_stem": along_stem,
         "points_along_internode": along_stem / max(nodes, 1),
