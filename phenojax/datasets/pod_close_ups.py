@@ -7,7 +7,7 @@ from jaxtyping import Bool, Float
 
 from phenojax.core.classes import CLASS_NAMES, POD, STEM
 from phenojax.datasets.records import LabelledPlant, make_record
-from phenojax.geometry.close_ups import close_up
+from phenojax.geometry.close_ups import CloseUps
 from phenojax.geometry.neighbours import nearest
 from phenojax.geometry.sampling import downsample, in_plant_radii
 from phenojax.io import ClassTable, Cloud
@@ -25,12 +25,11 @@ def pod_close_ups(cloud: Cloud, rng: np.random.Generator) -> Iterator[LabelledPl
     assert cloud.instances is not None
     points = in_plant_radii(cloud.points)
     downsampled, voxel = downsample(points, _DOWNSAMPLED_POINTS)
+    close_ups = CloseUps(points, downsampled, voxel)
     pods = cloud.instances * (cloud.classes == POD)
     downsampled_pods = pods[np.unique(voxel, return_index=True)[1]]
     for pod in rng.permutation(np.unique(downsampled_pods[downsampled_pods > 0])):
-        if seen := close_up(
-            _misdrawn(downsampled, downsampled_pods == pod, rng), points, downsampled, voxel
-        ):
+        if seen := close_ups.around(_misdrawn(downsampled, downsampled_pods == pod, rng)):
             rows, axis = seen
             classes = np.select([pods[rows] == pod, pods[rows] > 0], [POD, NEIGHBOUR], STEM)
             yield make_record(Cloud(points[rows], classes), axis, CLOSE_UP_CLASSES, thin=True)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
+from scipy.sparse import csr_array
 
 from phenojax.geometry.boxes import inside_box
 from phenojax.geometry.frame import principal_axes
@@ -20,23 +21,30 @@ class CloseUp(NamedTuple):
     axis: Float[np.ndarray, "3"]  # along the organ, and never downwards
 
 
-def close_up(
-    organ: Float[np.ndarray, "organ 3"],
-    points: Float[np.ndarray, "points 3"],
-    downsampled: Float[np.ndarray, "downsampled 3"],
-    voxel: Int[np.ndarray, " points"],
-) -> CloseUp | None:
-    """`organ` is a rough idea of it, as downsampled points. None where there are too few points."""
-    if len(organ) < _FEWEST_ORGAN_POINTS:
-        return None
-    _, axes, spread = principal_axes(organ)
-    margin = _MARGIN * np.linalg.norm(spread)
-    low, high = organ.min(0) - margin, organ.max(0) + margin
-    boxed = np.flatnonzero((low[2] <= downsampled[:, 2]) & (downsampled[:, 2] <= high[2]))
-    boxed = boxed[inside_box(downsampled[boxed], (tuple(low), tuple(high)))]
-    near = np.zeros(len(downsampled), bool)
-    near[boxed] = ~far_from(organ, downsampled[boxed], margin)
-    rows = np.flatnonzero(near[voxel])
-    if voxel_count(points[rows], SAME_POINT) < _FEWEST_POINTS:
-        return None
-    return CloseUp(rows, np.copysign(1, axes[0, 2]) * axes[0])
+class CloseUps:
+    """Indexes a scan once, so that a close-up costs no pass over all its points."""
+
+    def __init__(
+        self,
+        points: Float[np.ndarray, "points 3"],
+        downsampled: Float[np.ndarray, "downsampled 3"],
+        voxel: Int[np.ndarray, " points"],
+    ) -> None:
+        self.points, self.downsampled = points, downsampled
+        self._heights = downsampled[:, 2].copy()
+        self._members = csr_array((np.ones(len(voxel), bool), (voxel, np.arange(len(voxel)))))
+
+    def around(self, organ: Float[np.ndarray, "organ 3"]) -> CloseUp | None:
+        """`organ` is a rough idea of it, as downsampled points. None if the points are too few."""
+        if len(organ) < _FEWEST_ORGAN_POINTS:
+            return None
+        _, axes, spread = principal_axes(organ)
+        margin = _MARGIN * np.linalg.norm(spread)
+        low, high = organ.min(0) - margin, organ.max(0) + margin
+        boxed = np.flatnonzero((low[2] <= self._heights) & (self._heights <= high[2]))
+        boxed = boxed[inside_box(self.downsampled.take(boxed, axis=0), (tuple(low), tuple(high)))]
+        near = boxed[~far_from(organ, self.downsampled[boxed], margin)]
+        rows = np.sort(self._members[near].indices)
+        if voxel_count(self.points.take(rows, axis=0), SAME_POINT) < _FEWEST_POINTS:
+            return None
+        return CloseUp(rows, np.copysign(1, axes[0, 2]) * axes[0])

@@ -66,7 +66,7 @@ def far_from(
     body: Float[np.ndarray, "body 3"], points: Float[np.ndarray, "points 3"], gap: float
 ) -> Bool[np.ndarray, " points"]:
     """The points that have no point of the body within `gap`."""
-    return nearest(body, points, 1)[0][:, 0] > gap
+    return nearest(body, points, 1, reach=1.01 * gap + 1e-100)[0][:, 0] > gap
 
 
 def linked_pieces(

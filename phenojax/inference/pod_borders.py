@@ -1,6 +1,7 @@
 """Redrawing each pod from a close-up, since its stalk is shorter than a sample's point spacing."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from jaxtyping import Bool, Float, Int
 
 from phenojax.core.classes import BACKGROUND, POD
 from phenojax.core.labels import Labels
-from phenojax.geometry.close_ups import close_up
+from phenojax.geometry.close_ups import CloseUps
 from phenojax.geometry.frame import Frame, principal_axes
 from phenojax.geometry.neighbours import group_means
 from phenojax.inference.ensemble import Ensemble, interpolated
@@ -48,10 +49,13 @@ def redrawn_pods(
     otherwise = np.array(class_ids)[others.argmax(1)][ensemble.voxel]
     pods = labels.instances * (labels.classes == POD)
     pending = np.unique(pods[pods > 0])
+    if not len(pending):
+        return labels
+    look_at = partial(
+        _look, CloseUps(ensemble.points, ensemble.downsampled, ensemble.voxel), predict
+    )
     for round_ in range(_ROUNDS):
-        if not len(pending):
-            break
-        before, looks = _looks(pods, pending, ensemble, predict)
+        before, looks = _looks(pods, pending, ensemble, look_at)
         labels = _redrawn(labels, before, looks, otherwise)
         if round_ < _ROUNDS - 1:  # a new pod needs a close-up of its own
             labels = _with_second_pods(labels, before)
@@ -59,6 +63,8 @@ def redrawn_pods(
         sizes = np.bincount(pods)
         gains = np.bincount(pods[pods != before], minlength=len(sizes))
         pending = 1 + np.flatnonzero((gains > _GROWN * sizes)[1:])
+        if not len(pending):
+            break
     return labels
 
 
@@ -66,23 +72,25 @@ def _looks(
     pods: Int[np.ndarray, " points"],
     chosen: Int[np.ndarray, " chosen"],
     ensemble: Ensemble,
-    predict: PredictCloseUp,
+    look_at: Callable[[Bool[np.ndarray, " downsampled"]], _Look | None],
 ) -> tuple[Int[np.ndarray, " points"], dict[int, _Look]]:
     """The pods, with the halves of a split one joined, and the close-ups of those chosen."""
     coarse = np.zeros(len(ensemble.downsampled), pods.dtype)
     np.maximum.at(coarse, ensemble.voxel, pods)
     looks, sizes = {}, np.bincount(pods)
     for pod in chosen.tolist():
-        look = _look(coarse == pod, ensemble, predict)
+        look = look_at(coarse == pod)
         if look and look.shares(pods)[pod] >= _LEAST_KEPT:
             looks[pod] = look
     for pod in sorted(looks, key=lambda pod: -sizes[pod]):
         if pod not in looks:  # it has been joined to a larger one
             continue
         for other in set(np.flatnonzero(looks[pod].shares(pods) > _CONTESTED)) - {0, pod}:
-            if not _in_line(*(ensemble.points[pods == each] for each in (pod, other))):
+            if not _in_line(
+                *(ensemble.points.compress(pods == each, axis=0) for each in (pod, other))
+            ):
                 continue
-            both = _look((coarse == pod) | (coarse == other), ensemble, predict)
+            both = look_at((coarse == pod) | (coarse == other))
             if both and both.shares(pods)[[pod, other]].min() >= _WHOLE:
                 pods, coarse = (np.where(each == other, pod, each) for each in (pods, coarse))
                 looks[pod] = both
@@ -98,19 +106,15 @@ def _in_line(first: Float[np.ndarray, "first 3"], second: Float[np.ndarray, "sec
 
 
 def _look(
-    pod: Bool[np.ndarray, " downsampled"], ensemble: Ensemble, predict: PredictCloseUp
+    close_ups: CloseUps, predict: PredictCloseUp, pod: Bool[np.ndarray, " downsampled"]
 ) -> _Look | None:
-    if not (
-        seen := close_up(
-            ensemble.downsampled[pod], ensemble.points, ensemble.downsampled, ensemble.voxel
-        )
-    ):
+    if not (seen := close_ups.around(close_ups.downsampled.compress(pod, axis=0))):
         return None
-    points = ensemble.points[seen.rows]
+    points = close_ups.points.take(seen.rows, axis=0)
     close = predict(Frame.around(points, seen.axis).to_upright(points))
     chances = close.probabilities[close.voxel]
-    border = (close.probabilities.max(1) < _INSIDE)[close.voxel]
-    chances[border] = interpolated(close.downsampled, close.probabilities, close.points[border])
+    if (border := (close.probabilities.max(1) < _INSIDE)[close.voxel]).any():
+        chances[border] = interpolated(close.downsampled, close.probabilities, close.points[border])
     no_pod, own, neighbour = chances.T
     any_pod, stalk = own + neighbour, _STALK_ODDS * no_pod
     return _Look(seen.rows, any_pod, stalk > any_pod, own / (any_pod + stalk))
