@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from tqdm import tqdm
 
@@ -19,11 +19,10 @@ _POLL_SECONDS, _REMINDER_SECONDS = 1.0, 60.0
 
 _log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 Arguments = tuple[Any, ...]
 
 
-def on_cluster(
+def on_cluster[Result](
     function: Callable[..., Result], calls: Iterable[Arguments], scheduler: str
 ) -> Generator[tuple[Arguments, Result | None], None, None]:
     """Each call's arguments and result, in the order in which they end.
@@ -61,7 +60,7 @@ def on_cluster(
             yield arguments, result
 
 
-def _sharing_the_gpu(function: Callable[..., Result], *arguments: Any) -> Result:
+def _sharing_the_gpu[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     """Left to itself, the first worker to use a GPU takes most of its memory."""
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     return function(*arguments)

@@ -4,7 +4,7 @@ import copy
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import grain
 import numpy as np
@@ -16,11 +16,10 @@ _ECHO_GAP = 23  # new samples between two uses of the same one, for every 8 clou
 _PREFETCHED_BATCHES = 8
 _SAMPLES_AHEAD = 8  # for each worker
 
-Sample = TypeVar("Sample")
-Later = Callable[[], Sample]  # gives a sample, which a worker may still be drawing
+type Later[Sample] = Callable[[], Sample]  # gives a sample, which a worker may still be drawing
 
 
-def training_batches(
+def training_batches[Sample](
     plants: Sequence[Any],
     weights: Sequence[float],
     sample: Callable[[int, Any, np.random.Generator], Sample],
@@ -46,7 +45,7 @@ def training_batches(
     gap = _ECHO_GAP * math.ceil(batch_size / 8)
     window = reuse * gap + workers * _SAMPLES_AHEAD
 
-    def begin(source: int, index: int, rng: np.random.Generator) -> Later:
+    def begin(source: int, index: int, rng: np.random.Generator) -> Later[Sample]:
         # A list is too large to send. Any other sequence reads or makes its plant where it is.
         held = plants[source]
         place = ([held[index]], 0) if isinstance(held, list) else (held, index)
@@ -60,7 +59,7 @@ def training_batches(
 
     def batches_of(sources: list[int]) -> grain.MapDataset:
         samples = grain.MapDataset.mix([*map(samples_of, sources)], [weights[s] for s in sources])
-        begun: dict[int, Later] = {}
+        begun: dict[int, Later[Sample]] = {}
 
         def echo(position: int) -> Sample:
             oldest = position // reuse
@@ -88,7 +87,7 @@ def training_batches(
             pool.shutdown(kill_workers=True)
 
 
-def _drawn(
+def _drawn[Sample](
     sample: Callable[[int, Any, np.random.Generator], Sample],
     source: int,
     plants: Sequence[Any],

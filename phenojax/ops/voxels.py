@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,8 +18,6 @@ _CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
 _STENCIL = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
 _CENTRE = len(_STENCIL) // 2
 _CPU_TILE, _GPU_TILE = 128, 512  # cells that are convolved at once; the first divides the second
-
-Total = TypeVar("Total")
 
 
 class Grid(NamedTuple):
@@ -129,7 +127,7 @@ def _capacity(resolution: int, points: int) -> int:
     return math.ceil(min(in_reach.sum(), len(_CORNERS) * points) / _GPU_TILE) * _GPU_TILE
 
 
-def _fold_tiles(
+def _fold_tiles[Total](
     add: Callable[[Total, Array, Float[Array, "batch*tile 27*channels"]], Total],
     total: Total,
     cells: Float[Array, "batch cells channels"],

@@ -96,12 +96,6 @@ def default_config(dataset: str) -> ConfigDict:
     )
 
 
-def wide_network() -> ConfigDict:
-    """The bundled models'. It pays off only in a long run, which wants a GPU."""
-    blocks = {"encoder_blocks": (1, 2, 3, 3), "decoder_blocks": (1, 2, 2)}
-    return ConfigDict({"name": "point_unet", "widths": (48, 96, 144, 192), **blocks})
-
-
 def config_name(config: str | Path | ConfigDict, overrides: Mapping[str, Any]) -> str:
     """Its file's name, or its data set's if it has no file."""
     if isinstance(config, str | PathLike):

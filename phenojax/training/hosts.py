@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 import jax
 import numpy as np
@@ -14,8 +13,6 @@ from phenojax.core.errors import InputError
 _MESSAGE_BYTES = 2048
 
 _log = logging.getLogger(__name__)
-
-Result = TypeVar("Result")
 
 
 def join_hosts(coordinator: str, processes: int | None, process_id: int | None) -> None:
@@ -53,7 +50,7 @@ def all_hosts_finish(work: str) -> Iterator[None]:
             raise InputError(f"{who} failed while {work}: {failure}")
 
 
-def first_host_first(work: str, function: Callable[[], Result]) -> Result:
+def first_host_first[Result](work: str, function: Callable[[], Result]) -> Result:
     """Every host calls the function, but the others only when the first has returned from it."""
     if not is_first_host():
         _log.info("Waiting for the first host, which is %s", work)

@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TypeVar
 
 from phenojax.core.classes import ClassTable
 from phenojax.core.cloud import Box, Vector
@@ -44,7 +43,6 @@ _SPLITS = {"train": "train", "val": "val", "test": "test"}
 _SPLITS |= {"training": "train", "validation": "val", "valid": "val", "testing": "test"}
 _SCALES_AGREE = 0.01
 
-_Value = TypeVar("_Value")
 _log = logging.getLogger(__name__)
 
 _SURE_SPELLINGS = {
@@ -129,14 +127,14 @@ class _Row:
     def refuse(self, column: str, cause: object) -> None:
         self.problems.append(f"{self.table.place(self.index, column)}: {cause}")
 
-    def parsed(self, column: str, parse: Callable[[str], _Value]) -> _Value | None:
+    def parsed[Value](self, column: str, parse: Callable[[str], Value]) -> Value | None:
         try:
             return parse(text) if (text := self.text(column)) else None
         except InputError as error:
             self.refuse(column, error)
             return None
 
-    def value(self, column: str, read: Callable[[int, str], _Value]) -> _Value | None:
+    def value[Value](self, column: str, read: Callable[[int, str], Value]) -> Value | None:
         """By one of the table's own readers, which settle a cell by the rest of its column."""
         try:
             return read(self.index, column) if self.text(column) else None
@@ -204,7 +202,7 @@ def _is_in_other_unit(table: Table, column: str, text: str) -> bool:
     return not is_blank(text) and unit != split_name(column)[1]
 
 
-def _one_of(text: str, choices: dict[str, _Value]) -> _Value:
+def _one_of[Value](text: str, choices: dict[str, Value]) -> Value:
     if text.lower() not in choices:
         names = ", ".join(dict.fromkeys(map(str, choices.values())))
         raise InputError(f"{text!r} is not allowed. Use one of {names}, or leave the cell empty")
