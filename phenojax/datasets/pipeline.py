@@ -48,9 +48,9 @@ def training_batches[Sample](
     def begin(source: int, index: int, rng: np.random.Generator) -> Later[Sample]:
         # A list is too large to send. Any other sequence reads or makes its plant where it is.
         held = plants[source]
-        place = ([held[index]], 0) if isinstance(held, list) else (held, index)
+        few, place = ([held[index]], 0) if isinstance(held, list) else (held, index)
         # Grain uses its generators again, so the sample needs a copy.
-        draw = functools.partial(_drawn, sample, source, *place, copy.deepcopy(rng))
+        draw = functools.partial(_drawn, sample, source, few, place, copy.deepcopy(rng))
         return pool.submit(draw).result if pool else functools.cache(draw)
 
     def samples_of(source: int) -> grain.MapDataset:

@@ -197,7 +197,7 @@ def check_count(name: str, value: object, least: int, most: int) -> None:
 
 def seed_numbers(seed: Seed) -> list[int]:
     numbers = list(seed) if isinstance(seed, Sequence | np.ndarray) else [seed]
-    if not numbers or not all(isinstance(each, Integral) and each >= 0 for each in numbers):
+    if not numbers or not all(isinstance(each, Integral) and int(each) >= 0 for each in numbers):
         raise InputError(f"seed must be one or more whole numbers from 0 up, not {seed!r}")
     return [int(each) for each in numbers]
 

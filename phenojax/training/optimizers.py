@@ -47,7 +47,7 @@ def _orthogonalized(updates: Any, _params: Any) -> Any:
         for (n, x), whitened in zip(lying.items(), _newton_schulz(jnp.stack(stack)), strict=True):
             update = whitened[:, : x.shape[1]] * _UPDATE_RMS * math.sqrt(x.shape[1])
             leaves[n] = update if x.shape == leaves[n].shape else update.T
-    return tree.unflatten(leaves)
+    return jax.tree.unflatten(tree, leaves)
 
 
 def _newton_schulz(x: Float[Array, "stack rows columns"]) -> Float[Array, "stack rows columns"]:
