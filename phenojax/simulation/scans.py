@@ -24,7 +24,6 @@ from phenojax.simulation.props import add_pot
 from phenojax.simulation.scanners import check_scanner, draw_scanner
 from phenojax.simulation.scanning import scan
 from phenojax.simulation.seedlings import HERB, TOBACCO, TOMATO, grow_seedling
-from phenojax.simulation.shrubs import grow_shrub
 from phenojax.simulation.truth import organ_truth, plant_truth, series_truth
 from phenojax.structure.graph import PlantGraph
 
@@ -61,9 +60,6 @@ _SPECIES = {
     "tomato": _Species(partial(grow_seedling, TOMATO), {"seedling": 1}, {"laser": 1}),
     "tobacco": _Species(partial(grow_seedling, TOBACCO), {"seedling": 1}, {"laser": 1}),
     "herb": _Species(partial(grow_seedling, HERB), {"vegetative": 1}, _INDOORS),
-    "shrub": _Species(
-        grow_shrub, {"fruiting": 1}, {"ideal": 0.3, "photogrammetry": 0.5, "lidar": 0.2}
-    ),
 }
 STAGES = {crop: tuple(species.stage_shares) for crop, species in _SPECIES.items()}
 

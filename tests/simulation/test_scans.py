@@ -27,7 +27,6 @@ ORGANS = {  # that a stage must show, and that it may
     ("field_cotton", "defoliated"): ({"boll"}, set()),
     ("soybean_stem", "mature"): (set(), set()),
     ("herb", "vegetative"): ({"leaf"}, set()),
-    ("shrub", "fruiting"): (set(), {"leaf", "pod", "bud", "flower", "boll"}),
     ("tomato", "seedling"): ({"leaf"}, set()),
     ("tobacco", "seedling"): ({"leaf"}, set()),
 } | {
