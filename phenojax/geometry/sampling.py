@@ -28,8 +28,8 @@ class Sampling:
     def downsampled(
         self, points: Float[np.ndarray, "points 3"]
     ) -> tuple[Float[np.ndarray, "downsampled 3"], Int[np.ndarray, " points"]]:
-        """What stands for the scan, and each point's. With `voxels`, that is the sample too."""
-        if self.method == "voxels":
+        """What stands for the scan, and each point's. A lone sample of voxels does that."""
+        if self.method == "voxels" and self.samples == 1 and not self.most_points:
             return _voxel_sample(points, self.points)
         return downsample(points, max(5 * self.points, 3 * self.most_points))
 
@@ -57,7 +57,7 @@ class Sampling:
         start: int,
         smoothing: float = 1.0,
     ) -> tuple[Float[np.ndarray, "sample 3"], Int[np.ndarray, " sample"]]:
-        if self.method == "even":
+        if self.method == "even" or (self.method == "voxels" and not smoothing):
             return even_sample(downsampled, count, start, smoothing)
         if self.method == "voxels" and len(downsampled) > count:
             rng = np.random.default_rng(start)

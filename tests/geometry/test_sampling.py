@@ -53,6 +53,6 @@ def test_the_papers_filters_keep_floaters_out_of_a_random_sample(open3d):
 def test_a_voxel_sample_nearly_fills_its_budget_and_never_exceeds_it(count):
     points = np.random.default_rng(0).normal(size=(count, 3))
     points /= np.linalg.norm(points, axis=1, keepdims=True)
-    sample, voxel = Sampling(points=1024, method="voxels").downsampled(points)
+    sample, voxel = Sampling(points=1024, samples=1, method="voxels").downsampled(points)
     assert 0.85 * min(count, 1024) <= len(sample) <= 1024
     assert np.linalg.norm(sample[voxel] - points, axis=1).max() < 0.2
