@@ -12,6 +12,13 @@ Severity = Literal["ok", "minor", "check"]
 
 LOW_CONFIDENCE = 0.9
 
+_ALONG_MAIN_STEM = (
+    "main_stem_length_mm",
+    "node_count",
+    "internode_length_mm",
+    "branch_count",
+    "primary_branch_count",
+)
 _CORRECT_STEM = "Look at the stem in the picture. If its labels are wrong, correct them."
 _SCAN_CLOSER = "Scan from closer, or export the cloud with more points."
 _SCAN_AROUND = "If you need this value, scan the plant again from more sides."
@@ -201,9 +208,9 @@ PLANT_FLAGS = _by_name(
     Flag(
         "stem_gaps",
         "minor",
-        "Long parts of the main stem are missing from the scan, so its length and nodes are less "
-        "certain.",
-        "If you need the stem's traits, scan the plant again from more sides.",
+        "Long parts of the main stem are missing from the scan, or from your class 2. So its "
+        "length and nodes are less certain.",
+        "Give class 2 to the whole main stem. If it has gaps, scan the plant from more sides.",
         doubts=("node_count", "internode_length_mm"),
     ),
     Flag(
@@ -212,7 +219,15 @@ PLANT_FLAGS = _by_name(
         "The points of class 2 end well below the stem's tip. The stem was measured only that far.",
         "If the main stem goes on, give class 2 to all its points. Or give class 2 to no point, to "
         "have it found for you.",
-        doubts=("main_stem_length_mm", "node_count", "internode_length_mm", "primary_branch_count"),
+        doubts=_ALONG_MAIN_STEM,
+    ),
+    Flag(
+        "stray_main_stem_labels",
+        "minor",
+        "Many points of class 2 do not lie on one stem, so a branch may have been measured as "
+        "the main stem.",
+        "Give class 1 to branches and stalks. Keep class 2 for the main stem.",
+        doubts=_ALONG_MAIN_STEM,
     ),
     Flag(
         "stem_in_pieces",

@@ -15,6 +15,7 @@ from phenojax.structure.graph import Kind, PlantGraph
 from phenojax.structure.main_path import End, end_of
 from phenojax.structure.placing import attachments_of, on_main_stem
 from phenojax.structure.sampling import IS_STEM, roles_of, thin
+from phenojax.structure.segments import Segments
 from phenojax.structure.skeleton import skeleton_of
 from phenojax.structure.solve import Solution, solve
 from phenojax.structure.votes import cast_votes
@@ -36,6 +37,7 @@ class Structure:
     scan_spacing: float  # of the stem's own points, as far as thinning leaves it
     solution: Solution  # in that frame, in spacings. It has what each sample alone says
     unbound_length: float = 0.0  # the main stem's without its labels, where those changed it
+    stray_labels: float = 0.0  # the share of those labels that lie off its axis
 
 
 def find_structure(
@@ -86,27 +88,35 @@ def find_structure(
     counts = np.maximum(np.bincount(cells, minlength=len(places)), 1)
     share = np.bincount(cells, labelled[stem], len(places)) / counts
     if found:
-        on_found = np.bincount(cells, found.on_main_stem[stem], len(places)) > 0
-        share[_below_labels(places[:, 2], share > 0.5, on_found)] = 1
+        rows = np.flatnonzero(is_stem)
+        share[rows[_below_labels(found.solution, places[rows], share[rows] > 0.5)]] = 1
     kinds = as_side_axis(votes.kinds) * (1 - share[votes.seed, None])
     kinds[:, Kind.MAIN_STEM] = share[votes.seed]
     votes, end = votes._replace(kinds=kinds), end_of(cloud) | End.LABELLED
     bound = structure_of(solve(skeleton_of(votes), votes, places[share > 0.5], judge, end))
-    if bound and found:
-        return replace(bound, unbound_length=found.graph.main_stem.length)
-    return bound or found
+    if not bound:
+        return found
+    unbound_length = found.graph.main_stem.length if found else 0.0
+    stray_labels = float(1 - bound.on_main_stem[labelled].mean())
+    return replace(bound, unbound_length=unbound_length, stray_labels=stray_labels)
 
 
 def _below_labels(
-    heights: Float[np.ndarray, " kept"],
-    labelled: Bool[np.ndarray, " kept"],
-    on_found: Bool[np.ndarray, " kept"],
-) -> Bool[np.ndarray, " kept"]:
-    """Labels that start part of the way up the main stem do not move the plant's base."""
+    found: Solution, stem: Float[np.ndarray, "stem 3"], labelled: Bool[np.ndarray, " stem"]
+) -> Bool[np.ndarray, " stem"]:
+    """The way down from the labels, so that those on an upper shoot do not move the base."""
+    axes, below = found.graph.axes, np.zeros(len(stem), bool)
     rows = np.flatnonzero(labelled)
-    lowest = rows[np.argsort(heights[rows])[:MIN_POINTS]]
-    starts_on_it = 2 * on_found[lowest].sum() > len(lowest)
-    return on_found & starts_on_it & (heights < heights[lowest].min(initial=np.inf))
+    lowest = rows[np.argsort(stem[rows, 2])[:MIN_POINTS]]
+    if not len(lowest) or stem[lowest[0], 2] <= axes[0].line[0, 2]:
+        return below
+    feet = Segments(axes).nearest_feet(stem)
+    index = int(np.bincount(feet.axis[lowest]).argmax())
+    end = feet.along[lowest][feet.axis[lowest] == index].min()
+    while index >= 0:
+        below |= (feet.axis == index) & (feet.along < end)
+        index, end = axes[index].parent, axes[index].junction
+    return below & (feet.distance < 1.5 * feet.radius + found.skeleton.step)
 
 
 def own_frame(stem: Float[np.ndarray, "points 3"]) -> Frame | None:

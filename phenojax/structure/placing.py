@@ -45,8 +45,7 @@ def on_main_stem(
     outside -= 0.2 * feet.radius
     unsure, sides = np.flatnonzero(near & (outside > 0)), np.flatnonzero(segments.axis > 0)
     if len(sides) and len(unsure):
-        middles = segments.start + segments.direction * segments.length[:, None] / 2
-        choices = sides[nearest(middles[sides], points[unsure], 3)[1]]
+        choices = sides[nearest(segments.middle[sides], points[unsure], 3)[1]]
         rival = segments.feet_among(points[unsure], choices)
         near[unsure] = outside[unsure] < rival.distance - rival.radius
     on_main[rows] = near

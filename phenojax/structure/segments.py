@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
+from phenojax.geometry.neighbours import nearest
 from phenojax.geometry.polylines import unit
 from phenojax.structure.graph import Axis
 
@@ -31,11 +32,11 @@ class Segments:
         self.start = np.concatenate([axis.line[:-1] for axis in axes])
         steps = np.concatenate([axis.line[1:] for axis in axes]) - self.start
         self.length, self.direction = np.linalg.norm(steps, axis=1), unit(steps)
+        self.middle = self.start + steps / 2
         self.along = np.concatenate([axis.along[:-1] for axis in axes])
         self.radius = np.concatenate([(axis.radii[1:] + axis.radii[:-1]) / 2 for axis in axes])
         # The axes laid end to end, a little apart, so that one search serves them all.
         lengths = np.array([axis.length for axis in axes])
-        self.axis_length = lengths
         self.offset = np.cumsum(lengths + lengths[0]) - lengths - lengths[0]
 
     def at(
@@ -65,6 +66,9 @@ class Segments:
             self.radius[segment],
             distance[best],
         )
+
+    def nearest_feet(self, places: Float[np.ndarray, "places 3"]) -> Feet:
+        return self.feet_among(places, nearest(self.middle, places, 8)[1])
 
     def feet_on(
         self, places: Float[np.ndarray, "places 3"], axis: Int[np.ndarray, " places"]

@@ -15,7 +15,6 @@ from jaxtyping import Float, Int
 from phenojax import io
 from phenojax.datasets.graphs import UNKNOWN, GraphedPlant
 from phenojax.geometry.frame import Frame
-from phenojax.geometry.neighbours import nearest
 from phenojax.io.labelled import read_labelled
 from phenojax.structure.branches import Candidate, Judge, learned_judge
 from phenojax.structure.graph import Kind, PlantGraph
@@ -141,8 +140,6 @@ def _by_junctions(left: list[Float[np.ndarray, "3"]], reach: float) -> Judge:
 def _axes_of(
     graph: PlantGraph, points: Float[np.ndarray, "points 3"], is_stem: np.ndarray, step: float
 ) -> Int[np.ndarray, " points"]:
-    segments, axes = Segments(graph.axes), np.full(len(points), -1)
-    middles = segments.start + segments.direction * segments.length[:, None] / 2
-    feet = segments.feet_among(points[is_stem], nearest(middles, points[is_stem], 8)[1])
+    feet, axes = Segments(graph.axes).nearest_feet(points[is_stem]), np.full(len(points), -1)
     axes[is_stem] = np.where(feet.distance < 1.5 * feet.radius + 2 * step, feet.axis, UNKNOWN)
     return axes

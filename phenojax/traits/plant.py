@@ -110,7 +110,8 @@ def measure_plant(
     body = (columns if kept.all() else columns.compress(kept, axis=1)).T
     if stems.base is None:
         flags.append("no_stem_base")
-    ground = float(body[:, 2].min() if stems.base is None else stems.base[2]) - base_offset_mm
+    base = body[:, 2].min() if stems.base is None else min(stems.base[2], body[:, 2].max())
+    ground = float(base) - base_offset_mm
     for organ in organs:
         organ["height_mm"] = organ["z"] - ground
     if methods["plant_height"] == "z_range":

@@ -45,13 +45,19 @@ class Resolution:
         if not count:
             return cls(0, points[:0], None, None)
         sample = points[subsample(points, _SAMPLE * len(points) // count) & living]
+        # A point that is given twice shows no more, and the sample holds both copies or neither.
+        distinct = np.sort(np.unique(sample, axis=0, return_index=True)[1])
+        share = len(distinct) / len(sample) if len(sample) else 1
+        spacing_share, sample = np.sqrt(len(sample) / count), sample[distinct]
         if scaled:
-            return cls(count, sample, _spacing(sample) * np.sqrt(len(sample) / count), None)
+            return cls(round(share * count), sample, _spacing(sample) * spacing_share, None)
         leaves = _in_classes(classes, [i for i, n in class_table.items() if n == ("leaf",)])
         sizes = organ_sizes(instances[leaves])
         # On a plant that has lost its leaves, what is called leaf is no ruler.
         is_leafy = 2 * sizes.sum() > count
-        return cls(count, sample, None, _typical(sizes) if is_leafy else None)
+        return cls(
+            round(share * count), sample, None, share * _typical(sizes) if is_leafy else None
+        )
 
     def shortfall(self, names: tuple[str, ...]) -> float:
         """How many times more points it takes to count the fruit of this class; up to 1 if none.

@@ -99,7 +99,11 @@ PLANT_TRAITS = (
         "`seeds_per_pod` times `pod_count`, rounded. Without pods, it is 0 only if the model or "
         "the classes are those of soybean.",
     ),
-    Trait("bud_count", "Bud (square) instances. Empty if the points are over 4 mm apart."),
+    Trait(
+        "bud_count",
+        "Bud (square) instances. Empty if the points are over 4 mm apart. But if such a scan shows "
+        "other fruit and no bud point, it is 0, with `uncertain_bud_count`.",
+    ),
     Trait("flower_count", "Flower instances."),
     Trait("boll_count", "Boll instances, green or open."),
     Trait(

@@ -86,6 +86,34 @@ def test_labels_on_the_upper_half_do_not_raise_the_base():
     assert found.length == pytest.approx(true.length, rel=0.02)
 
 
+def test_labels_on_a_side_shoot_are_continued_down_to_the_base():
+    scan = scan_of("soybean", "mature")
+    index = max(
+        (n for n, axis in enumerate(scan.graph.axes) if axis.kind == Kind.BRANCH),
+        key=lambda n: scan.graph.axes[n].length,
+    )
+    shoot = scan.graph.axes[index]
+    classes = np.where(scan.point_axes == index, MAIN_STEM, without_main_stem(scan))
+    found = found_in(scan, classes).graph.main_stem
+    assert np.linalg.norm(found.line[0]) < 4
+    assert found.length == pytest.approx(shoot.junction + shoot.length, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("labels", "flags"),
+    [("true", set()), ("short", {"short_main_stem_labels"}), ("all", {"stray_main_stem_labels"})],
+)
+def test_labels_that_change_the_main_stem_put_it_in_doubt(labels, flags):
+    scan = scan_of("cotton", "boll")
+    points, classes = scan.cloud.points, scan.cloud.classes.copy()
+    if labels == "short":
+        classes[(classes == MAIN_STEM) & (points[:, 2] > 0.87 * scan.graph.main_stem.length)] = STEM
+    if labels == "all":
+        classes[classes == STEM] = MAIN_STEM
+    found = measure_stems(points, classes, scan.cloud.instances, STANDARD_CLASSES, scaled=True)
+    assert {flag for flag in found.flags if flag.endswith("_labels")} == flags
+
+
 def test_a_bare_tip_is_no_node_with_labels_either():
     scan = scan_of("soybean_stem", None, points=8000)
     stem = found_in(scan, scan.cloud.classes).graph.main_stem

@@ -14,7 +14,7 @@ from phenojax.core.classes import BOLL, LEAF, POD, STANDARD_CLASSES
 from phenojax.core.flags import with_one_need
 from phenojax.simulation import simulate_plant
 from phenojax.traits import PLANT_COLUMNS, doubts, measure_plant
-from phenojax.traits.resolution import resolved_instances
+from phenojax.traits.resolution import Resolution, resolved_instances
 from phenojax.traits.totals import organ_totals
 from toy_plants import BOLLS, HEIGHT_MM, LEAVES, TOY_CLASSES, toy_plant
 
@@ -201,3 +201,16 @@ def test_the_fit_finds_where_cells_go_wrong(monkeypatch):
     ]
     assert benchmark.fitted_limits(scans) == {"leaf_count": {"points_per_leaf": 40}}
     assert benchmark.scores(scans, ["leaf_count"]) == (8, 100, 50)
+
+
+@pytest.mark.parametrize("scaled", [True, False])
+@pytest.mark.parametrize("copies", [2, 12])
+def test_points_that_are_given_again_do_not_make_a_scan_denser(copies, scaled):
+    cloud = simulate_plant("soybean", 3, stage="pod_fill", points=3000).cloud
+    once, again = (
+        Resolution.of(each.points, each.classes, each.instances, STANDARD_CLASSES, scaled)
+        for each in (cloud, cloud.select(np.arange(3000).repeat(copies)))
+    )
+    assert again.point_count == pytest.approx(once.point_count, rel=0.01)
+    assert again.shortfall(("pod",)) == pytest.approx(once.shortfall(("pod",)), rel=0.5)
+    assert again.shortfall(("pod",)) > 1

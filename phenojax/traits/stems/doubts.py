@@ -9,7 +9,8 @@ from phenojax.structure.find import Structure
 from phenojax.traits.stems.diameter import Diameter
 
 _LONG_GAPS = 0.15  # of the main stem's length
-_SHORT_LABELS = 0.8  # of the length that the main stem has without them
+_SHORT_LABELS = 0.95  # of the length that the main stem has without them
+_MOST_STRAY_LABELS = 0.3
 _MOST_UNJOINED = 0.3  # of all the axes
 _SHORTEST_INTERNODE = 3.5  # in point spacings, on average; closer nodes run together
 _BRANCH_SPACING = 0.03  # of the plant's size; between points further apart, whole branches hide
@@ -36,7 +37,7 @@ def doubts_of(structure: Structure, fit: Diameter | None, plant_points: int) -> 
     closer = max(for_nodes, for_branches)
     are_faint = main.nodes.unclear > max(1, _MOST_UNCLEAR * nodes)
     are_unclear = are_faint and main.nodes.unclear > 2
-    shows_nodes = nodes > 0 and for_nodes <= 1 and not are_unclear
+    shows_nodes = nodes > 0 and closer <= 1 and not are_unclear
     shows_branches = for_branches <= 1
     counts = len(graph.branches), len(graph.primary_branches)
     disputed = (sides.branch_counts != counts).mean(0) > 0.5
@@ -57,7 +58,9 @@ def doubts_of(structure: Structure, fit: Diameter | None, plant_points: int) -> 
         "stem_gaps": main.unseen > _LONG_GAPS,
         "stem_in_pieces": np.average(sides.vertex_axes < 0, weights=skeleton.vertices.support)
         > _MOST_UNJOINED,
-        "short_main_stem_labels": graph.main_stem.length < _SHORT_LABELS * structure.unbound_length,
+        "short_main_stem_labels": graph.main_stem.length + 2 * structure.spacing
+        < _SHORT_LABELS * structure.unbound_length,
+        "stray_main_stem_labels": structure.stray_labels > _MOST_STRAY_LABELS,
         "no_stem_diameter": fit is None,
         "poor_stem_fit": fit is not None and not fit.is_sound,
         "no_nodes": not nodes,
