@@ -29,12 +29,12 @@ from phenojax.traits.doubts import LIMITS_FILE, ORGAN_OF, STEM_CUES, cues_for, i
 
 POINTS = (4096, 20_000, 100_000, 600_000)
 COUNT, SEED = 4, 78
-FIT_COUNT, FIT_SEED = 5, 77
+FIT_COUNT, FIT_SEED = 8, 77
 TOLERANCE = 0.05
 DENSE = 100_000
 # What flagging a right cell costs, where flagging a wrong one gains 1. A dense scan's user can do
 # little about a flag.
-SPARSE_COST, DENSE_COST = 0.15, 0.55
+SPARSE_COST, DENSE_COST = 0.12, 0.3
 LEAST_GAIN = 2.0  # of a limit
 MOST_LIMITS = 2  # for a column
 
