@@ -56,15 +56,16 @@ def test_organs_are_found_on_a_new_plant(models, name, crop, stage, organ):
 
 
 def test_close_ups_draw_pods_better_than_the_whole_plants_sample_does(models):
-    cloud = simulate_plant("soybean", 79, stage="mature", points=100_000).cloud
+    scans = [simulate_plant("soybean", n, stage="mature", points=100_000) for n in (79, 80, 81)]
     coarse = models["soybean"].replace(models["soybean"].card, models["soybean"].weights)
     coarse.pod_model = None
     missed = []
     for model in (coarse, models["soybean"]):
         scores = LabelScores(STANDARD_CLASSES, model.card.class_table)
-        scores.add(Labels(cloud.classes, cloud.instances), model.predict(cloud.points))
+        for cloud in (scan.cloud for scan in scans):
+            scores.add(Labels(cloud.classes, cloud.instances), model.predict(cloud.points))
         missed.append(100 - scores.summary()["classes"]["pod"]["mcov"])
-    assert missed[1] < 0.9 * missed[0]
+    assert missed[1] < 0.7 * missed[0]
 
 
 def test_a_cloud_that_is_no_plant_is_unfamiliar(models):
