@@ -46,11 +46,15 @@ def _without_empty_headings(text: str) -> str:
 
 
 def _setups(records: list[dict[str, Any]]) -> str:
-    versions: dict[str, dict[str, None]] = {}
+    setups: dict[tuple[str, str], list[dict[str, Any]]] = {}
     for record in records:
-        named = (f"{package} {version}" for package, version in record["versions"].items())
-        versions.setdefault(record["hardware"], {}).update(dict.fromkeys(named))
-    lines = [f"{hardware}; {', '.join(named)}." for hardware, named in versions.items()]
+        setups.setdefault((record["hardware"], record["versions"]["Python"]), []).append(record)
+    lines = []
+    for (hardware, _), own in setups.items():
+        named = (f"{name} {version}" for each in own for name, version in each["versions"].items())
+        scripts = dict.fromkeys(f"`{Path(each['command'].split()[1]).name}`" for each in own)
+        whose = f"{', '.join(scripts)}: " if len(setups) > 1 else ""
+        lines.append(f"{whose}{hardware}; {', '.join(dict.fromkeys(named))}.")
     if all(record["device"] == "cpu" for record in records):
         lines.append("No figure comes from a GPU.")
     return "\n\n".join(lines)
